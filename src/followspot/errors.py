@@ -1,0 +1,18 @@
+"""The error that users can act on."""
+
+import importlib
+from types import ModuleType
+
+
+class FollowspotError(Exception):
+    """Bad input or a failed resource. The message is one line that names the cause."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra provides it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise FollowspotError(
+            f"this needs {module}: run `pip install '.[{extra}]'` in Followspot's folder"
+        ) from error

@@ -1,0 +1,105 @@
+"""Masks in source pixels, stored as a crop so that their cost follows the object's size."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+from pycocotools import mask as coco
+
+from followspot.geometry import Bitmap, Box
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """A non-empty set of pixels. Build one with `from_array` or `from_rle`."""
+
+    crop: Bitmap  # (h, w), tight around the true pixels
+    x: int
+    y: int
+    frame_size: tuple[int, int]  # width, height
+
+    @classmethod
+    def from_array(
+        cls, bitmap: Any, x: int = 0, y: int = 0, frame_size: tuple[int, int] | None = None
+    ) -> "Mask | None":
+        """The non-zero pixels of a whole frame, or of its part at (x, y); None if none are."""
+        bitmap = np.asarray(bitmap, dtype=bool)
+        extent = Box.of(bitmap)
+        if extent is None:
+            return None
+        crop = bitmap[_slices(extent)].copy()
+        size = frame_size or (bitmap.shape[1], bitmap.shape[0])
+        return cls(crop, x + int(extent.x), y + int(extent.y), size)
+
+    @classmethod
+    def from_rle(cls, rle: Any) -> "Mask | None":
+        """Read COCO's compressed run-length form."""
+        height, width = rle["size"]
+        extent = Box(*coco.toBbox(rle))
+        crop = coco.decode(rle)[_slices(extent)]
+        return cls.from_array(crop, int(extent.x), int(extent.y), (width, height))
+
+    @property
+    def box(self) -> Box:
+        return Box(self.x, self.y, self.crop.shape[1], self.crop.shape[0])
+
+    @cached_property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.crop))
+
+    @cached_property
+    def centroid(self) -> tuple[float, float]:
+        moments = cv2.moments(self.crop.view(np.uint8), binaryImage=True)
+        area = moments["m00"]
+        return self.x + moments["m10"] / area + 0.5, self.y + moments["m01"] / area + 0.5
+
+    def within(self, region: Box) -> Bitmap:
+        """The mask over a whole-pixel region of the frame, as (h, w)."""
+        bitmap = np.zeros((int(region.h), int(region.w)), dtype=bool)
+        if shared := self.box.intersection(region):
+            bitmap[_slices(shared, region)] = self.crop[_slices(shared, self.box)]
+        return bitmap
+
+    def to_array(self) -> Bitmap:
+        """The whole frame, as (height, width)."""
+        return self.within(Box(0, 0, *self.frame_size))
+
+    def to_rle(self) -> dict[str, Any]:
+        """COCO's compressed run-length form, ready for JSON."""
+        width, height = self.frame_size
+        # COCO runs go down the columns, so only the mask's own columns need scanning.
+        columns = self.within(Box(self.x, 0, self.box.w, height)).ravel(order="F")
+        edges = np.flatnonzero(np.diff(columns, prepend=False, append=False)) + self.x * height
+        runs = np.trim_zeros(np.diff(edges, prepend=0, append=width * height), "b")
+        plain: Any = {"size": [height, width], "counts": runs.tolist()}
+        packed: Any = coco.frPyObjects(plain, height, width)
+        return {"size": [height, width], "counts": packed["counts"].decode("ascii")}
+
+    def overlap(self, other: "Mask") -> int:
+        """How many pixels both hold."""
+        shared = self.box.intersection(other.box)
+        return int(np.count_nonzero(self.within(shared) & other.within(shared))) if shared else 0
+
+    def iou(self, other: "Mask") -> float:
+        shared = self.overlap(other)
+        return shared / (self.area + other.area - shared)
+
+    def without(self, other: "Mask") -> "Mask | None":
+        if self.box.intersection(other.box) is None:
+            return self
+        rest = self.crop & ~other.within(self.box)
+        return Mask.from_array(rest, self.x, self.y, self.frame_size)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Mask)
+            and (self.box, self.frame_size) == (other.box, other.frame_size)
+            and np.array_equal(self.crop, other.crop)
+        )
+
+
+def _slices(box: Box, origin: Box | None = None) -> tuple[slice, slice]:
+    x, y = (int(box.x - origin.x), int(box.y - origin.y)) if origin else (int(box.x), int(box.y))
+    return slice(y, y + int(box.h)), slice(x, x + int(box.w))

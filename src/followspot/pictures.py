@@ -1,0 +1,56 @@
+"""What the tracker needs of a frame: its size, and the RGB pixels of any part."""
+
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from followspot.errors import FollowspotError
+from followspot.geometry import Pixels
+
+MAX_PICTURE_SIDE = 16_384
+
+
+@runtime_checkable
+class Picture(Protocol):
+    """A frame that may convert its colours only where it is looked at."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height of the upright picture."""
+
+    def crop(self, x: int, y: int, w: int, h: int) -> Pixels:
+        """RGB (h, w, 3) of a part that lies inside the picture."""
+
+
+@dataclass(frozen=True)
+class ArrayPicture:
+    rgb: Pixels
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.rgb.shape[1], self.rgb.shape[0]
+
+    def crop(self, x: int, y: int, w: int, h: int) -> Pixels:
+        return self.rgb[y : y + h, x : x + w]
+
+
+def as_picture(frame: Pixels | Picture) -> Picture:
+    if isinstance(frame, np.ndarray):
+        if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3 or not frame.size:
+            raise FollowspotError(
+                f"a frame is a uint8 RGB array (height, width, 3), not {frame.dtype} {frame.shape}"
+            )
+        frame = ArrayPicture(frame)
+    elif not isinstance(frame, Picture) or hasattr(frame, "getpixel"):
+        # Pillow's images have `size` and `crop` too, with another meaning.
+        raise FollowspotError(f"a frame is a NumPy RGB array, not {type(frame).__name__}")
+    check_picture_size(*frame.size)
+    return frame
+
+
+def check_picture_size(width: int, height: int) -> None:
+    if max(width, height) > MAX_PICTURE_SIDE:
+        raise FollowspotError(
+            f"the picture is {width} x {height}; the limit is {MAX_PICTURE_SIDE} pixels a side"
+        )

@@ -1,0 +1,83 @@
+"""What the tracker answers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from followspot.errors import import_extra
+from followspot.geometry import Box, Window
+from followspot.masks import Mask
+
+
+@dataclass(frozen=True)
+class Workings:
+    """How one result came about. `record` is JSON-ready; `maps` are 2-D arrays over the window."""
+
+    record: dict[str, Any]
+    maps: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class ObjectResult:
+    """One object on one frame. Its geometry is None while it is hidden."""
+
+    object: str
+    mask: Mask | None
+    confidence: float  # 0 to 1: how likely the box is right
+    id: int = 1  # counts the objects from 1, in the order that they were first prompted
+    window: Window | None = None  # what the network looked at
+    memories: tuple[int, ...] = ()  # the frames that it remembered
+    workings: Workings | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def visible(self) -> bool:
+        return self.mask is not None
+
+    @property
+    def box(self) -> Box | None:
+        return self.mask.box if self.mask else None
+
+    @property
+    def centroid(self) -> tuple[float, float] | None:
+        return self.mask.centroid if self.mask else None
+
+    @property
+    def area(self) -> int | None:
+        return self.mask.area if self.mask else None
+
+
+@dataclass(frozen=True)
+class FrameResult:
+    """Every tracked object on one frame. Iterate over it, or index it by name or position."""
+
+    frame: int
+    objects: tuple[ObjectResult, ...]
+    time: float | None = None  # seconds from the source's first frame, where there is a source
+
+    def __iter__(self) -> Iterator[ObjectResult]:
+        return iter(self.objects)
+
+    def __len__(self) -> int:
+        return len(self.objects)
+
+    def __getitem__(self, key: str | int) -> ObjectResult:
+        if isinstance(key, str):
+            return {result.object: result for result in self.objects}[key]
+        return self.objects[key]
+
+    def to_detections(self) -> Any:
+        """The visible objects as `supervision.Detections`, named in `data["class_name"]`."""
+        supervision = import_extra("supervision", "supervision")
+        seen = [(result, result.mask) for result in self.objects if result.mask]
+        if not seen:
+            return supervision.Detections.empty()
+        return supervision.Detections(
+            xyxy=np.array([(m.x, m.y, m.box.right, m.box.bottom) for _, m in seen], np.float32),
+            mask=np.stack([mask.to_array() for _, mask in seen]),
+            confidence=np.array([result.confidence for result, _ in seen], np.float32),
+            class_id=np.zeros(len(seen), int),
+            tracker_id=np.array([result.id for result, _ in seen]),
+            data={"class_name": np.array([result.object for result, _ in seen])},
+        )

@@ -1,0 +1,110 @@
+"""Every choice and constant of the tracker, typed and validated."""
+
+import dataclasses
+import difflib
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from followspot.errors import FollowspotError
+
+METHODS = ("followspot", "sam2", "samurai", "samite", "dam4sam")
+VIEWS = ("focus", "full")
+PRESETS = ("fast", "balanced", "best")
+MODELS = ("tiny", "small", "base-plus", "large")
+_SWITCH_WORDS = {"true": True, "on": True, "yes": True, "1": True}
+_SWITCH_WORDS |= {"false": False, "off": False, "no": False, "0": False}
+
+
+def _choice(default: str, choices: tuple[str, ...]) -> Any:
+    return dataclasses.field(default=default, metadata={"choices": choices})
+
+
+def _number(default: float | None, low: float, high: float, step: int | None = None) -> Any:
+    return dataclasses.field(default=default, metadata={"range": (low, high), "step": step})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How to track. None means the value that the preset, method or model brings."""
+
+    method: str = _choice("followspot", METHODS)
+    view: str = _choice("focus", VIEWS)
+    preset: str = _choice("balanced", PRESETS)
+    model: str | None = None
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.model, Path):
+            vars(self)["model"] = str(self.model)
+        for field in dataclasses.fields(self):
+            _check(field, getattr(self, field.name))
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
+            raise FollowspotError(f"unknown device {self.device!r}: use cpu, cuda, cuda:N or mps")
+        if self.model is not None and self.model not in MODELS and not Path(self.model).is_dir():
+            raise FollowspotError(
+                f"unknown model {self.model!r}: use {', '.join(MODELS)} or a folder of weights"
+            )
+
+    def with_assignments(self, assignments: Iterable[str]) -> "Settings":
+        """A copy with each `NAME=VALUE` applied."""
+        changes = {}
+        for assignment in assignments:
+            name, equals, text = (part.strip() for part in assignment.partition("="))
+            if not equals:
+                raise FollowspotError(f"a setting is NAME=VALUE, not {assignment!r}")
+            field = _field(name.lower().replace("-", "_"))
+            changes[field.name] = _parse(field, text)
+        return dataclasses.replace(self, **changes)
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "Settings":
+        return cls(**{_field(name).name: value for name, value in values.items()})
+
+
+def _field(name: str) -> dataclasses.Field[Any]:
+    fields = {field.name: field for field in dataclasses.fields(Settings)}
+    if name not in fields:
+        close = difflib.get_close_matches(name, fields, n=1)
+        hint = f"did you mean {close[0]}?" if close else "docs/settings.md lists them"
+        raise FollowspotError(f"unknown setting {name!r}: {hint}")
+    return fields[name]
+
+
+def _kind(field: dataclasses.Field[Any]) -> Any:
+    return (get_args(field.type) or (field.type,))[0]
+
+
+def _parse(field: dataclasses.Field[Any], text: str) -> Any:
+    """Text that is not of the field's type stays text, for `_check` to refuse."""
+    if _kind(field) is bool:
+        return _SWITCH_WORDS.get(text.lower(), text)
+    try:
+        return _kind(field)(text)
+    except ValueError:
+        return text
+
+
+def _check(field: dataclasses.Field[Any], value: Any) -> None:
+    if value is None and field.default is None:
+        return
+    kind = _kind(field)
+    fits = isinstance(value, int | float if kind is float else kind)
+    fits &= isinstance(value, bool) == (kind is bool)
+    wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}[kind]
+    if choices := field.metadata.get("choices"):
+        fits, wanted = value in choices, f"one of {', '.join(choices)}"
+    if "range" in field.metadata:
+        (low, high), step = field.metadata["range"], field.metadata["step"]
+        fits = fits and math.isfinite(value) and low <= value <= high
+        if step:
+            fits, wanted = fits and value % step == 0, f"a multiple of {step}"
+        wanted += f" from {low:g} to {high:g}"
+    if not fits:
+        raise FollowspotError(f"{field.name} must be {wanted}, not {value!r}")
