@@ -1,0 +1,152 @@
+"""From a decoder's planes to upright RGB, converting no more than is looked at."""
+
+import re
+import threading
+from dataclasses import dataclass
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange, VideoReformatter
+
+from followspot.geometry import Pixels
+from followspot.media.frames import Frame, fit
+from followspot.media.levels import Levels
+from followspot.pictures import check_picture_size
+
+# Formats in which a part converts to the very values that it has in the whole.
+_CROPPABLE = re.compile(r"(yuvj?4(20|22|44)p(10le|12le)?|gray|gbrp)")
+_MARGIN = 16  # pixels: covers the reach of chroma interpolation, and keeps chroma aligned
+BT709, BT601 = 1, 6  # FFmpeg's AVColorSpace
+_LIKE_BT601 = (2, 5, BT601)  # untagged, BT.470BG, SMPTE 170M
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a stream's stored pictures become its frames: scale, then transpose, then flip."""
+
+    stored_size: tuple[int, int]  # of the first picture
+    scaled_size: tuple[int, int]  # with square pixels, before turning
+    transpose: bool
+    flip_x: bool
+    flip_y: bool
+    levels: Levels | None = None
+
+    @classmethod
+    def of(cls, first: av.VideoFrame, stream: av.VideoStream) -> "Layout":
+        aspect = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1
+        scaled = max(round(first.width * aspect), 1), first.height
+        check_picture_size(*scaled)
+        a, b, c, d = 1, 0, 0, 1  # a stored (x, y) is shown at (ax + cy, bx + dy)
+        if (matrix := first.side_data.get("DISPLAYMATRIX")) is not None:
+            a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+        transpose = abs(b) > abs(a)
+        flips = (c < 0, b < 0) if transpose else (a < 0, d < 0)
+        return cls((first.width, first.height), scaled, transpose, *flips)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.scaled_size[::-1] if self.transpose else self.scaled_size
+
+    def upright(self, stored: Pixels) -> Pixels:
+        turned = cv2.transpose(stored) if self.transpose else stored
+        if self.flip_x or self.flip_y:
+            turned = cv2.flip(turned, -1 if self.flip_x and self.flip_y else int(self.flip_x))
+        return turned.view(np.uint8)
+
+    def stored_region(self, x: int, y: int, w: int, h: int) -> tuple[int, int, int, int]:
+        width, height = self.size
+        x = width - x - w if self.flip_x else x
+        y = height - y - h if self.flip_y else y
+        return (y, x, h, w) if self.transpose else (x, y, w, h)
+
+
+class DecodedFrame(Frame):
+    """A frame that stays in the decoder's format until pixels are asked for."""
+
+    def __init__(self, index: int, time: float, stored: av.VideoFrame, layout: Layout) -> None:
+        super().__init__(index, time, layout.size, None)
+        self._stored, self._layout = stored, layout
+        self._lock = threading.Lock()  # PyAV changes a frame's tags while it converts it
+        self._regular = (
+            (stored.width, stored.height) == layout.scaled_size
+            and stored.width % 2 == stored.height % 2 == 0
+            and _CROPPABLE.fullmatch(stored.format.name) is not None
+            and stored.planes[0].line_size > 0  # bottom-up rows have a negative stride
+        )
+
+    def rgb(self) -> Pixels:
+        with self._lock:
+            if self._rgb is None:
+                levels = self._layout.levels
+                rgb = levels.to_rgb(deep_values(self._stored)) if levels else _to_rgb(self._stored)
+                self._rgb = self._layout.upright(fit(rgb, self._layout.scaled_size))
+            return self._rgb
+
+    def crop(self, x: int, y: int, w: int, h: int) -> Pixels:
+        stored = self._stored
+        if self._rgb is not None or not self._regular or 2 * w * h > stored.width * stored.height:
+            return super().crop(x, y, w, h)
+        x, y, w, h = self._layout.stored_region(x, y, w, h)
+        left, right = _with_margin(x, x + w, stored.width)
+        top, bottom = _with_margin(y, y + h, stored.height)
+        rgb = _to_rgb(_cut(stored, left, top, right - left, bottom - top))
+        return self._layout.upright(rgb[y - top : y - top + h, x - left : x - left + w])
+
+    def yuv(self) -> list[Pixels]:
+        if not self._keeps_planes:
+            return super().yuv()
+        with self._lock:
+            plain = VideoReformatter().reformat(
+                self._stored, format="yuv420p", dst_color_range=ColorRange.MPEG, threads=1
+            )
+        planes = (self._layout.upright(plane_bytes(p)[:, : p.width]) for p in plain.planes)
+        # The decoder may still predict from its planes, so they are never drawn on.
+        return [plane if plane.flags.owndata else plane.copy() for plane in planes]
+
+    @property
+    def bt709(self) -> bool:
+        return self._keeps_planes and self._stored.colorspace == BT709
+
+    @property
+    def _keeps_planes(self) -> bool:
+        is_yuv = self._stored.format.name.startswith("yuv")
+        return self._regular and is_yuv and self._stored.colorspace in (BT709, *_LIKE_BT601)
+
+
+def is_deep(stored: av.VideoFrame) -> bool:
+    """Whether it holds a sensor's values. Deep YUV is graded video, with a fixed range."""
+    components = stored.format.components
+    has_chroma = stored.format.name.startswith(("yuv", "p0", "p2", "p4", "y2", "xv"))
+    return components[0].bits > 8 and not has_chroma
+
+
+def deep_values(stored: av.VideoFrame) -> np.ndarray:
+    is_grey = stored.format.name.startswith(("gray", "ya"))
+    return stored.to_ndarray(format="gray16le" if is_grey else "rgb48le")
+
+
+def plane_bytes(plane: av.video.plane.VideoPlane) -> Pixels:
+    """A plane's memory as (rows, bytes a row), padding included."""
+    return np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, plane.line_size)
+
+
+def _to_rgb(stored: av.VideoFrame) -> Pixels:
+    converted = VideoReformatter().reformat(stored, format="rgb24", threads=1)
+    return converted.to_ndarray().view(np.uint8)
+
+
+def _with_margin(start: int, stop: int, limit: int) -> tuple[int, int]:
+    return max(start // _MARGIN - 1, 0) * _MARGIN, min((stop // _MARGIN + 2) * _MARGIN, limit)
+
+
+def _cut(stored: av.VideoFrame, x: int, y: int, w: int, h: int) -> av.VideoFrame:
+    part = av.VideoFrame(w, h, stored.format.name)
+    part.colorspace, part.color_range = stored.colorspace, stored.color_range
+    sample_bytes = (stored.format.components[0].bits + 7) // 8
+    for whole, piece in zip(stored.planes, part.planes, strict=True):
+        left = x * whole.width // stored.width * sample_bytes
+        top = y * whole.height // stored.height
+        row = piece.width * sample_bytes
+        plane_bytes(piece)[:, :row] = plane_bytes(whole)[top : top + piece.height, left : left + row]
+    return part

@@ -1,0 +1,75 @@
+"""Write H.264 that plays in a browser."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from av.video.reformatter import ColorRange
+
+from followspot.geometry import Pixels
+from followspot.media.decoded import BT601, BT709, plane_bytes
+
+_TICK = Fraction(1, 90_000)
+# The tracker needs the processor more; CABAC wins back a sixth of the size at little cost.
+QUICK = {"preset": "ultrafast", "crf": "23", "x264-params": "cabac=1:deblock=0,0"}
+FINE = {"preset": "veryfast", "crf": "18"}
+
+
+class VideoWriter:
+    """Encodes pictures at the times given. The first of them is shown at 0."""
+
+    def __init__(
+        self,
+        path: Path,
+        fps: Fraction,
+        options: dict[str, str] = QUICK,
+        codec: str = "libx264",
+        container: str = "mp4",
+    ) -> None:
+        # Fragments keep the file playable if the process is killed; closing makes it ordinary.
+        flags = {"movflags": "hybrid_fragmented"} if container == "mp4" else {}
+        self._container = av.open(f"file:{path}", "w", format=container, options=flags)
+        rate = fps.limit_denominator(100_000) or Fraction(1)
+        stream = self._container.add_stream(codec, rate, dict(options))
+        assert isinstance(stream, av.VideoStream)
+        self._stream = stream
+        stream.time_base = stream.codec_context.time_base = _TICK
+        stream.codec_context.gop_size = min(max(round(2 * fps), 12), 120)  # to seek quickly
+        stream.codec_context.thread_type = "FRAME"
+        self._period = max(round(1 / (fps * _TICK)), 1)
+        self._first_time: float | None = None
+        self._last_tick = -1
+
+    def add_planes(self, planes: Sequence[Pixels], time: float, bt709: bool = False) -> None:
+        """Add what `Frame.yuv` gives."""
+        height, width = planes[0].shape
+        picture = av.VideoFrame(width, height, "yuv420p")
+        for plane, values in zip(picture.planes, planes, strict=True):
+            plane_bytes(plane)[:, : plane.width] = values
+        picture.colorspace, picture.color_range = BT709 if bt709 else BT601, ColorRange.MPEG
+        self.add(picture, time)
+
+    def add(self, picture: av.VideoFrame, time: float) -> None:
+        if self._first_time is None:
+            self._first_time = time
+            codec = self._stream.codec_context
+            codec.width, codec.height = picture.width, picture.height
+            codec.pix_fmt = picture.format.name
+            codec.colorspace, codec.color_range = picture.colorspace, picture.color_range
+            codec.color_primaries = codec.color_trc = BT709
+        self._last_tick = max(round((time - self._first_time) / _TICK), self._last_tick + 1)
+        picture.pts, picture.time_base = self._last_tick, _TICK
+        self._write(picture)
+
+    def close(self) -> None:
+        try:
+            if self._first_time is not None:
+                self._write(None)
+        finally:
+            self._container.close()
+
+    def _write(self, picture: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(picture):
+            packet.duration = self._period  # a container needs it for the last frame only
+            self._container.mux(packet)

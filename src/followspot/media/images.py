@@ -1,0 +1,193 @@
+"""Folders of images, and TIFF stacks, as sources."""
+
+import re
+import threading
+import warnings
+from collections import Counter
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+
+import cv2
+import numpy as np
+from natsort import natsorted, ns
+from PIL import Image, ImageOps
+
+from followspot.errors import FollowspotError
+from followspot.media.frames import DEFAULT_FPS, Frame, Source, digest_files, fit
+from followspot.media.levels import Levels, sampled_frames
+from followspot.pictures import check_picture_size
+
+TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
+IMAGE_SUFFIXES = TIFF_SUFFIXES | {
+    ".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".avif", ".jp2", ".pgm", ".ppm", ".pnm",
+}  # fmt: skip
+# What Pillow raises for a file that it cannot parse.
+_UNREADABLE = (OSError, SyntaxError, ValueError, EOFError, TypeError)
+
+
+class ImageSource(Source):
+    """One frame for each file."""
+
+    def __init__(self, name: str, paths: Sequence[Path], fps: Fraction | None = None) -> None:
+        super().__init__(name)
+        self.paths = [path.absolute() for path in paths]
+        self.fps = fps or DEFAULT_FPS
+        self._count = self._find_count()
+        self._levels: Levels | None = None
+        first = self._read(0)
+        if first is None:
+            raise FollowspotError(f"{paths[0]} is not an image that can be read")
+        self.size = first.shape[1], first.shape[0]
+        while self._count > 1 and self._read(self._count - 1) is None:
+            self._count -= 1
+            self.notes[:] = [_truncated(self._count)]
+
+    @property
+    def count(self) -> int:
+        return self._count
+
+    def times(self) -> list[float]:
+        return [self._time(index) for index in range(self._count)]
+
+    def fingerprint(self) -> str:
+        return digest_files(self.paths)
+
+    def frames(
+        self, start: int = 0, stop: int | None = None, reverse: bool = False
+    ) -> Generator[Frame, None, None]:
+        indices = range(self._count)[start:stop]
+        for index in reversed(indices) if reverse else indices:
+            values = self._read_or_earlier(index)
+            if values.shape[1::-1] != self.size:
+                self._note_resized()
+            if values.dtype != np.uint8:
+                values = self._measured_levels().to_rgb(values)
+            yield Frame(index, self._time(index), self.size, fit(values, self.size))
+
+    def _time(self, index: int) -> float:
+        return index * self.fps.denominator / self.fps.numerator
+
+    def _find_count(self) -> int:
+        return len(self.paths)
+
+    def _read(self, index: int) -> np.ndarray | None:
+        with suppress(*_UNREADABLE), _open_image(self.paths[index]) as image:
+            return _values(image, self.paths[index])
+        return None
+
+    def _read_or_earlier(self, index: int) -> np.ndarray:
+        for earlier in range(index, -1, -1):
+            if (values := self._read(earlier)) is not None:
+                return values
+            self.note("some images cannot be read; each repeats the one before")
+        raise FollowspotError(f"{self.name} can no longer be read")
+
+    def _measured_levels(self) -> Levels:
+        if self._levels is None:
+            self._levels = Levels.measure(map(self._read_or_earlier, sampled_frames(self._count)))
+        return self._levels
+
+
+class StackSource(ImageSource):
+    """One frame for each page of a TIFF file."""
+
+    def __init__(self, path: Path, fps: Fraction | None = None) -> None:
+        try:
+            self._stack = _open_image(path)
+        except _UNREADABLE:
+            raise FollowspotError(f"{path} is not an image that can be read") from None
+        self._lock = threading.Lock()
+        try:
+            super().__init__(str(path), [path], fps or _imagej_rate(self._stack))
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _find_count(self) -> int:
+        count = 1
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                while True:
+                    self._stack.seek(count)
+                    count += 1
+            except EOFError:
+                pass
+            except _UNREADABLE:
+                self.note(_truncated(count))
+        return count
+
+    def _read(self, index: int) -> np.ndarray | None:
+        with self._lock, suppress(*_UNREADABLE):
+            self._stack.seek(index)
+            return _values(self._stack, self.paths[0])
+        return None
+
+
+def open_folder(folder: Path, fps: Fraction | None = None) -> ImageSource:
+    """The folder's images in natural order, whatever the letter case."""
+    images = [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".") and path.is_file()
+    ]
+    if not images:
+        raise FollowspotError(f"the folder {folder} holds no images")
+    images = natsorted(sorted(images), key=lambda path: path.stem, alg=ns.IGNORECASE)
+    strays = _strays(images)
+    paths = [path for path in images if path not in strays]
+    stem, uses = Counter(path.stem for path in paths).most_common(1)[0]
+    if uses > 1:
+        twins = " and ".join(path.name for path in paths if path.stem == stem)
+        raise FollowspotError(f"{folder} holds {twins}: keep one image for each frame there")
+    source = ImageSource(str(folder), paths, fps)
+    if strays:
+        names = ", ".join(sorted(path.name for path in strays)[:5])
+        source.note(f"images that are not named like the frames are left out: {names}")
+    return source
+
+
+def _strays(images: list[Path]) -> set[Path]:
+    """Such as "preview.png" among numbered frames, which would shift every frame's number."""
+    unnumbered = {path for path in images if not re.search(r"\d", path.stem)}
+    return unnumbered if 2 * len(unnumbered) < len(images) else set()
+
+
+def _truncated(count: int) -> str:
+    return f"the images are truncated or damaged: only the first {count} can be read"
+
+
+def _open_image(path: Path) -> Image.Image:
+    try:
+        return Image.open(path)
+    except Image.DecompressionBombError as error:
+        raise FollowspotError(f"{path} is too large: {error}") from None
+
+
+def _values(image: Image.Image, path: Path) -> np.ndarray:
+    """The upright picture: 8-bit RGB, or grey or RGB at the file's own depth."""
+    check_picture_size(*image.size)
+    if image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile):
+        # Pillow keeps only the high byte of colour, which is little of a 12-bit camera's.
+        flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
+        _, pages = cv2.imreadmulti(str(path), image.tell(), 1, flags=flags)
+        if not pages:
+            raise OSError(f"cannot read {path}")
+        return cv2.cvtColor(pages[0], cv2.COLOR_BGR2RGB)
+    image.load()
+    if image.format != "TIFF":  # Pillow turns those as it loads them
+        ImageOps.exif_transpose(image, in_place=True)
+    is_ready = image.mode in ("RGB", "F") or image.mode.startswith("I")
+    return np.asarray(image if is_ready else image.convert("RGB"))
+
+
+def _imagej_rate(stack: Image.Image) -> Fraction | None:
+    description = str(stack.getexif().get(270, ""))
+    interval = re.search(r"^finterval=(\d*\.?\d+)$", description, re.MULTILINE)
+    if interval and float(interval[1]) > 0:
+        return (1 / Fraction(interval[1])).limit_denominator(100_000)
+    return None

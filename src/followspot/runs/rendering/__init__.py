@@ -1,0 +1,1 @@
+"""Drawing a run: the overlay, other renderings and plots."""

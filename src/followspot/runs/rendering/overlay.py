@@ -1,0 +1,156 @@
+"""The overlay: each object's mask, box and label, drawn on the video."""
+
+from collections import deque
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+from PIL import ImageColor
+
+from followspot.geometry import Box, Pixels
+from followspot.masks import Mask
+from followspot.media.encoding import QUICK, VideoWriter
+from followspot.media.frames import Frame, Source
+from followspot.results import FrameResult, ObjectResult
+from followspot.runs.colours import default_colour
+from followspot.runs.rendering.canvas import Canvas
+from followspot.runs.rendering.labels import label_ink
+
+_MASK_OPACITY = 90  # of 255
+_BLUR_CELLS = 5  # across an object: too few to recognise a face or read a plate
+_QUEUED_FRAMES = 4
+
+
+@dataclass(frozen=True)
+class Style:
+    """What is drawn for each object."""
+
+    masks: bool = True
+    boxes: bool = True
+    labels: bool = True
+    trails: float = 0.0  # seconds of the path behind it
+    blur: bool = False
+
+
+class OverlayWriter:
+    """Draws and encodes on its own thread. Add frames in the order that they are to be shown."""
+
+    def __init__(
+        self,
+        path: Path,
+        source: Source,
+        colours: Mapping[str, str] | None = None,
+        style: Style | None = None,
+        encoder_options: dict[str, str] = QUICK,
+    ) -> None:
+        self._painter = _Painter(source.size, colours or {}, style or Style())
+        self._video = VideoWriter(path, source.fps, encoder_options)
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="overlay")
+        self._queued: deque[Future[None]] = deque()
+
+    def add(self, frame: Frame, result: FrameResult) -> None:
+        """Waits only if the encoder is behind. Raises what writing an earlier frame raised."""
+        self._queued.append(self._worker.submit(self._write, frame, result))
+        if len(self._queued) > _QUEUED_FRAMES:
+            self._queued.popleft().result()
+
+    def close(self) -> None:
+        self._worker.shutdown()
+        try:
+            while self._queued:
+                self._queued.popleft().result()
+        finally:
+            self._video.close()
+
+    def _write(self, frame: Frame, result: FrameResult) -> None:
+        canvas = Canvas(frame)
+        self._painter.draw(canvas, result, frame.time)
+        self._video.add_planes(canvas.planes, frame.time, canvas.bt709)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class _Painter:
+    def __init__(self, size: tuple[int, int], colours: Mapping[str, str], style: Style) -> None:
+        self._colours, self._style = colours, style
+        self._line = max(round(min(size) / 400), 2) if min(size) >= 300 else 1
+        self._label_height = max(round(min(size) / 36), 16)
+        self._trails: dict[str, deque[tuple[float, tuple[float, float] | None]]] = {}
+
+    def draw(self, canvas: Canvas, result: FrameResult, time: float) -> None:
+        """Layer by layer, so that no object's mask covers another's label."""
+        style = self._style
+        seen = [(one.object, one.mask, self._colour(one)) for one in result if one.mask]
+        for _, mask, _ in seen if style.blur else ():
+            _blur(canvas, mask)
+        for _, mask, colour in seen if style.masks else ():
+            canvas.paint(_tint(mask), mask.x, mask.y, colour)
+        for one in result if style.trails else ():
+            self._draw_trail(canvas, one, time)
+        for _, mask, colour in seen if style.boxes else ():
+            self._draw_box(canvas, mask.box, colour)
+        for name, mask, colour in seen if style.labels else ():
+            self._draw_label(canvas, name, mask.box, colour)
+
+    def _colour(self, result: ObjectResult) -> str:
+        return self._colours.get(result.object) or default_colour(result.id - 1)
+
+    def _draw_box(self, canvas: Canvas, box: Box, colour: str) -> None:
+        """Just outside the box, so that it hides nothing of a small object."""
+        line = self._line
+        x, y, w, h = (int(value) for value in box)
+        across = np.full((line, w + 2 * line), 255, np.uint8)
+        down = np.full((h + 2 * line, line), 255, np.uint8)
+        left, top = max(x - line, 0), max(y - line, 0)
+        right, bottom = min(x + w, canvas.size[0] - line), min(y + h, canvas.size[1] - line)
+        canvas.paint(across, x - line, top, colour)
+        canvas.paint(across, x - line, bottom, colour)
+        canvas.paint(down, left, y - line, colour)
+        canvas.paint(down, right, y - line, colour)
+
+    def _draw_label(self, canvas: Canvas, name: str, box: Box, colour: str) -> None:
+        ink = label_ink(name, self._label_height)
+        height, width = ink.shape
+        x = max(min(int(box.x) - self._line, canvas.size[0] - width), 0)
+        y = int(box.y) - self._line - height
+        if y < 0:
+            below = int(box.bottom) + self._line
+            y = below if below + height <= canvas.size[1] else 0
+        is_light = ImageColor.getcolor(colour, "L") > 140  # type: ignore[operator]
+        canvas.paint(np.full_like(ink, 255), x, y, colour)
+        canvas.paint(ink, x, y, "black" if is_light else "white")
+
+    def _draw_trail(self, canvas: Canvas, result: ObjectResult, time: float) -> None:
+        trail = self._trails.setdefault(result.object, deque())
+        trail.append((time, result.centroid))
+        while trail[0][0] < time - self._style.trails:
+            trail.popleft()
+        for is_seen, stretch in groupby((point for _, point in trail), key=bool):
+            if is_seen:  # no line is drawn across the time that it was hidden
+                canvas.polyline([p for p in stretch if p], self._colour(result), self._line)
+
+
+def _tint(mask: Mask) -> Pixels:
+    """A see-through inside with a solid edge."""
+    shape = mask.crop.view(np.uint8)
+    inside = cv2.erode(shape, None, borderValue=(0,))  # type: ignore[call-overload]
+    alpha: Pixels = shape * np.uint8(255) - inside * np.uint8(255 - _MASK_OPACITY)
+    return alpha
+
+
+def _blur(canvas: Canvas, mask: Mask) -> None:
+    """Solid over the mask and a little beyond it, in case the mask falls short; then fading."""
+    reach = max(round(max(mask.crop.shape) / 25), 2)
+    grown = np.pad(mask.crop.view(np.uint8) * np.uint8(255), 3 * reach)
+    grown = cv2.dilate(grown, np.ones((4 * reach + 1, 4 * reach + 1), np.uint8))
+    alpha = cv2.blur(grown, (2 * reach + 1, 2 * reach + 1)).view(np.uint8)
+    canvas.blur(alpha, mask.x - 3 * reach, mask.y - 3 * reach, _BLUR_CELLS)
