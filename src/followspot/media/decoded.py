@@ -10,7 +10,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from followspot.geometry import Pixels
-from followspot.media.frames import Frame, fit
+from followspot.media.frames import Frame, fit, shrink, sparse
 from followspot.media.levels import Levels
 from followspot.pictures import check_picture_size
 
@@ -93,6 +93,14 @@ class DecodedFrame(Frame):
         rgb = _to_rgb(_cut(stored, left, top, right - left, bottom - top))
         return self._layout.upright(rgb[y - top : y - top + h, x - left : x - left + w])
 
+    def thumbnail(self) -> Pixels:
+        stored = self._stored
+        if not (self._regular and stored.format.name.startswith(("yuv", "gray"))):
+            return super().thumbnail()
+        extra_bits = stored.format.components[0].bits - 8
+        luma = plane_bytes(stored.planes[0]).view("<u2" if extra_bits else np.uint8)
+        return shrink((sparse(luma[:, : stored.width]) >> extra_bits).astype(np.uint8))
+
     def yuv(self) -> list[Pixels]:
         if not self._keeps_planes:
             return super().yuv()
@@ -148,5 +156,7 @@ def _cut(stored: av.VideoFrame, x: int, y: int, w: int, h: int) -> av.VideoFrame
         left = x * whole.width // stored.width * sample_bytes
         top = y * whole.height // stored.height
         row = piece.width * sample_bytes
-        plane_bytes(piece)[:, :row] = plane_bytes(whole)[top : top + piece.height, left : left + row]
+        plane_bytes(piece)[:, :row] = plane_bytes(whole)[
+            top : top + piece.height, left : left + row
+        ]
     return part

@@ -18,8 +18,8 @@ _CODECS_THAT_SKIP = ("h264", "mpeg2video", "mpeg4")
 class Decoder:
     """One open file and its decoder, for one thread at a time."""
 
-    def __init__(self, path: Path, timeline: Timeline) -> None:
-        self._path, self._timeline = path, timeline
+    def __init__(self, path: Path, timeline: Timeline, threaded: bool = True) -> None:
+        self._path, self._timeline, self._threaded = path, timeline, threaded
         self._open()
 
     def close(self) -> None:
@@ -45,7 +45,7 @@ class Decoder:
 
     def _open(self) -> None:
         self._container, self.stream = open_video(self._path)
-        self.stream.codec_context.thread_type = "AUTO"
+        self.stream.codec_context.thread_type = "AUTO" if self._threaded else "SLICE"
         self._is_fresh = True
 
     def _decode(self, group: int, needed_from: int) -> Iterator[Numbered]:
@@ -54,6 +54,8 @@ class Decoder:
         for picture in self._run_codec(entry, self._packets_from(group), needed_from):
             if picture.pts is None or not timeline.has_packet(picture.pts):
                 continue
+            if picture.is_corrupt and not timeline.has_packet(picture.pts + 1):
+                timeline.ends_early = True  # the file ends inside this frame
             if timeline.knows_order:
                 frame = timeline.frame_of_packet[picture.pts]
             else:

@@ -36,6 +36,10 @@ class Frame:
         """That part of `rgb()`."""
         return self.rgb()[y : y + h, x : x + w]
 
+    def thumbnail(self) -> Pixels:
+        """A grey (12, 16) likeness, for comparing the frames of one source."""
+        return shrink(cv2.cvtColor(sparse(self.rgb()), cv2.COLOR_RGB2GRAY).view(np.uint8))
+
     def yuv(self) -> list[Pixels]:
         """New Y, U and V planes: 4:2:0, limited range, with odd sides padded to even."""
         width, height = self.size
@@ -98,8 +102,8 @@ class Source(ABC):
         if text not in self.notes:
             self.notes.append(text)
 
-    def _note_resized(self) -> None:
-        width, height = self.size
+    def _note_resized(self, size: tuple[int, int]) -> None:
+        width, height = size
         self.note(f"the picture changes size; every frame is scaled to {width} x {height}")
 
     def _no_such_frame(self, index: int) -> FollowspotError:
@@ -119,6 +123,15 @@ def fit(rgb: Pixels, size: tuple[int, int]) -> Pixels:
         return rgb
     method = cv2.INTER_AREA if size[0] < rgb.shape[1] else cv2.INTER_LINEAR
     return cv2.resize(rgb, size, interpolation=method).view(np.uint8)
+
+
+def shrink(grey: Pixels) -> Pixels:
+    return cv2.resize(grey, (16, 12), interpolation=cv2.INTER_AREA).view(np.uint8)
+
+
+def sparse(picture: np.ndarray) -> np.ndarray:
+    """About 48 x 64 of its pixels."""
+    return picture[:: max(picture.shape[0] // 48, 1), :: max(picture.shape[1] // 64, 1)]
 
 
 def digest_files(paths: Sequence[Path]) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from natsort import natsorted, ns
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from followspot.errors import FollowspotError
 from followspot.media.frames import DEFAULT_FPS, Frame, Source, digest_files, fit
@@ -61,7 +61,7 @@ class ImageSource(Source):
         for index in reversed(indices) if reverse else indices:
             values = self._read_or_earlier(index)
             if values.shape[1::-1] != self.size:
-                self._note_resized()
+                self._note_resized(self.size)
             if values.dtype != np.uint8:
                 values = self._measured_levels().to_rgb(values)
             yield Frame(index, self._time(index), self.size, fit(values, self.size))
@@ -100,7 +100,12 @@ class StackSource(ImageSource):
             raise FollowspotError(f"{path} is not an image that can be read") from None
         self._lock = threading.Lock()
         try:
-            super().__init__(str(path), [path], fps or _imagej_rate(self._stack))
+            header = _imagej_header(self._stack)
+            _check_plain_stack(path, header)
+            interval = header.get("finterval")
+            super().__init__(str(path), [path], fps or (1 / interval if interval else None))
+            if header.get("images", 0) > self._count:
+                self.notes[:] = [_truncated(self._count)]
         except BaseException:
             self.close()
             raise
@@ -133,7 +138,9 @@ def open_folder(folder: Path, fps: Fraction | None = None) -> ImageSource:
     images = [
         path
         for path in folder.iterdir()
-        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".") and path.is_file()
+        if path.suffix.lower() in IMAGE_SUFFIXES
+        and not path.name.startswith(".")
+        and path.is_file()
     ]
     if not images:
         raise FollowspotError(f"the folder {folder} holds no images")
@@ -144,6 +151,8 @@ def open_folder(folder: Path, fps: Fraction | None = None) -> ImageSource:
     if uses > 1:
         twins = " and ".join(path.name for path in paths if path.stem == stem)
         raise FollowspotError(f"{folder} holds {twins}: keep one image for each frame there")
+    if paths[0].suffix.lower() in TIFF_SUFFIXES and _is_stack(paths[0]):
+        raise FollowspotError(f"{paths[0]} is a stack of frames: give that file, not its folder")
     source = ImageSource(str(folder), paths, fps)
     if strays:
         names = ", ".join(sorted(path.name for path in strays)[:5])
@@ -179,15 +188,30 @@ def _values(image: Image.Image, path: Path) -> np.ndarray:
             raise OSError(f"cannot read {path}")
         return cv2.cvtColor(pages[0], cv2.COLOR_BGR2RGB)
     image.load()
-    if image.format != "TIFF":  # Pillow turns those as it loads them
-        ImageOps.exif_transpose(image, in_place=True)
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        image = ImageOps.exif_transpose(image)
     is_ready = image.mode in ("RGB", "F") or image.mode.startswith("I")
     return np.asarray(image if is_ready else image.convert("RGB"))
 
 
-def _imagej_rate(stack: Image.Image) -> Fraction | None:
-    description = str(stack.getexif().get(270, ""))
-    interval = re.search(r"^finterval=(\d*\.?\d+)$", description, re.MULTILINE)
-    if interval and float(interval[1]) > 0:
-        return (1 / Fraction(interval[1])).limit_denominator(100_000)
-    return None
+def _is_stack(path: Path) -> bool:
+    with suppress(*_UNREADABLE), _open_image(path) as image:
+        size = image.size
+        image.seek(1)
+        return image.size == size  # a smaller second page is a thumbnail
+    return False
+
+
+def _imagej_header(stack: Image.Image) -> dict[str, Fraction]:
+    """The numbers that ImageJ and Fiji keep in a stack's description."""
+    description = str(stack.getexif().get(ExifTags.Base.ImageDescription, ""))
+    entries = re.findall(r"^(\w+)=(\d+\.?\d*)$", description, re.MULTILINE)
+    return {name: Fraction(value).limit_denominator(100_000) for name, value in entries}
+
+
+def _check_plain_stack(path: Path, header: dict[str, Fraction]) -> None:
+    axes = [axis for axis in ("channels", "slices", "frames") if header.get(axis, 1) > 1]
+    if len(axes) > 1:
+        raise FollowspotError(
+            f"{path} mixes {' and '.join(axes)} in its pages: save one plane over time as a stack"
+        )

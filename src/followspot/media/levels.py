@@ -40,7 +40,9 @@ class Levels(NamedTuple):
         """A grey (h, w) or RGB (h, w, 3) array as 8-bit RGB."""
         values = _finite(deep)
         values -= self.black
-        scaled = cv2.convertScaleAbs(values.clip(0, out=values), alpha=255 / (self.white - self.black))
+        scaled = cv2.convertScaleAbs(
+            values.clip(0, out=values), alpha=255 / (self.white - self.black)
+        )
         rgb = cv2.cvtColor(scaled, cv2.COLOR_GRAY2RGB) if deep.ndim == 2 else scaled
         return rgb.view(np.uint8)
 

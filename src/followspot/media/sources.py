@@ -1,6 +1,7 @@
 """Open whatever a user names as a source."""
 
 import math
+import re
 from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -14,20 +15,39 @@ from followspot.media.images import (
     StackSource,
     open_folder,
 )
+from followspot.media.live import (
+    DEFAULT_TIMEOUT,
+    CameraSource,
+    StreamSource,
+    is_url,
+    without_secrets,
+)
 from followspot.media.video import VideoSource
 
-__all__ = ["Frame", "Source", "open_images", "open_source"]
+__all__ = ["Frame", "Source", "is_live", "open_images", "open_source", "source_name"]
 
 
-def open_source(source: str | Path | int, *, fps: float | Fraction | None = None) -> Source:
+def open_source(
+    source: str | Path | int,
+    *,
+    fps: float | Fraction | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Source:
     """A video, a folder of images, a TIFF stack, a camera's number or a stream's URL.
 
-    `fps` gives images their times, and replaces the times in a video file.
+    `fps` gives images their times, and replaces the times in a video file. A live source that
+    is silent for `timeout` seconds raises an error.
     """
     rate = _checked_rate(fps)
+    if not 0 < timeout < 1e6:
+        raise FollowspotError(f"a timeout is a number of seconds above 0, not {timeout}")
+    if is_url(source):
+        return StreamSource(str(source), rate, timeout)
+    if is_live(source):
+        return CameraSource(int(source), rate, timeout)  # type: ignore[arg-type]
     path = Path(str(source)).expanduser()
     if not str(source) or not path.exists():
-        raise FollowspotError(f"there is no file or folder {str(source)!r}")
+        raise FollowspotError(f"there is no file or folder {source_name(source)!r}")
     if path.is_dir():
         return open_folder(path, rate)
     if path.suffix.lower() in TIFF_SUFFIXES:
@@ -35,6 +55,18 @@ def open_source(source: str | Path | int, *, fps: float | Fraction | None = None
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return ImageSource(str(path), [path], rate)
     return VideoSource(path, rate)
+
+
+def is_live(source: str | Path | int) -> bool:
+    """Whether it names a stream or a camera. A file or folder named "0" comes before camera 0."""
+    if isinstance(source, str) and re.fullmatch(r"[0-9]{1,3}", source):
+        return not Path(source).exists()
+    return isinstance(source, int) or is_url(source)
+
+
+def source_name(source: str | Path | int) -> str:
+    """The source as it may be shown or saved: without a URL's password."""
+    return without_secrets(str(source)) if is_url(source) else str(source)
 
 
 def open_images(paths: Sequence[Path], fps: float | Fraction | None = None) -> Source:

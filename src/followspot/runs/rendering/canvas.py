@@ -20,7 +20,9 @@ class Canvas:
 
     def paint(self, alpha: Pixels, x: int, y: int, colour: str) -> None:
         """Lay a colour over the part at (x, y), by an (h, w) opacity from 0 to 255."""
-        for (part, weights), level in zip(self._parts(alpha, x, y), self._yuv(colour), strict=False):
+        for (part, weights), level in zip(
+            self._parts(alpha, x, y), self._yuv(colour), strict=False
+        ):
             part[:] = cv2.blendLinear(np.full_like(part, level), part, weights, 1 - weights)
 
     def blur(self, alpha: Pixels, x: int, y: int, cells: int) -> None:
@@ -46,12 +48,16 @@ class Canvas:
         left, top, right, bottom = int(seen.x), int(seen.y), int(seen.right), int(seen.bottom)
         alpha = alpha[top - y : bottom - y, left - x : right - x]
         # Chroma has one sample for 2 x 2 pixels, so the part grows to even edges.
-        even = cv2.copyMakeBorder(alpha, top % 2, bottom % 2, left % 2, right % 2, cv2.BORDER_CONSTANT)
+        even = cv2.copyMakeBorder(
+            alpha, top % 2, bottom % 2, left % 2, right % 2, cv2.BORDER_CONSTANT
+        )
         full = np.multiply(even, 1 / 255, dtype=np.float32)
         half = cv2.resize(full, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         row, column = top // 2, left // 2
         luma = self.planes[0][2 * row :, 2 * column :][: full.shape[0], : full.shape[1]]
-        chroma = (plane[row:, column:][: half.shape[0], : half.shape[1]] for plane in self.planes[1:])
+        chroma = (
+            plane[row:, column:][: half.shape[0], : half.shape[1]] for plane in self.planes[1:]
+        )
         return [(luma, full), *((part, half) for part in chroma)]
 
     def _yuv(self, colour: str) -> tuple[int, int, int]:
