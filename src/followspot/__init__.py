@@ -1,3 +1,52 @@
 """Mark an object in one frame and get its box and mask in every frame."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from followspot.errors import FollowspotError
+    from followspot.geometry import Box
+    from followspot.masks import Mask
+    from followspot.network.loading import load_network
+    from followspot.prompts import Prompt
+    from followspot.results import FrameResult, ObjectResult
+    from followspot.runs.folder import Run
+    from followspot.runs.stream import track
+    from followspot.settings import Settings
+    from followspot.tracking.tracker import Tracker
+
 __version__ = "0.1.0"
+__all__ = [
+    "Box",
+    "FollowspotError",
+    "FrameResult",
+    "Mask",
+    "ObjectResult",
+    "Prompt",
+    "Run",
+    "Settings",
+    "Tracker",
+    "load_network",
+    "track",
+]
+
+# Imported on first use, so that the command's help and the scorer start at once.
+_HOMES = {
+    "Box": "geometry",
+    "FollowspotError": "errors",
+    "FrameResult": "results",
+    "Mask": "masks",
+    "ObjectResult": "results",
+    "Prompt": "prompts",
+    "Run": "runs.folder",
+    "Settings": "settings",
+    "Tracker": "tracking.tracker",
+    "load_network": "network.loading",
+    "track": "runs.stream",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'followspot' has no attribute {name!r}")
+    return getattr(import_module(f"followspot.{_HOMES[name]}"), name)

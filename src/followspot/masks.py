@@ -100,6 +100,36 @@ class Mask:
         )
 
 
+def largest_piece(mask: Mask) -> Mask:
+    """The largest 8-connected part."""
+    labels, _, areas = _pieces(mask)
+    return _keep(mask, labels, [int(areas.argmax())])
+
+
+def drop_specks(mask: Mask) -> Mask:
+    """Without pieces that are small for their distance from the largest one.
+
+    A limb that shows past an occluder is near or sizeable, and stays.
+    """
+    labels, boxes, areas = _pieces(mask)
+    if len(areas) == 1:
+        return mask
+    main = boxes[areas.argmax()]
+    reach = max(main.w, main.h) * np.sqrt(areas / areas.max())
+    return _keep(mask, labels, [k for k, box in enumerate(boxes) if main.gap(box) <= reach[k]])
+
+
+def _pieces(mask: Mask) -> tuple[np.ndarray, list[Box], np.ndarray]:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.crop.view(np.uint8))
+    return labels, [Box(*row) for row in stats[1:, :4].tolist()], stats[1:, cv2.CC_STAT_AREA]
+
+
+def _keep(mask: Mask, labels: np.ndarray, pieces: list[int]) -> Mask:
+    kept = Mask.from_array(np.isin(labels, np.add(pieces, 1)), mask.x, mask.y, mask.frame_size)
+    assert kept is not None
+    return kept
+
+
 def _slices(box: Box, origin: Box | None = None) -> tuple[slice, slice]:
     x, y = (int(box.x - origin.x), int(box.y - origin.y)) if origin else (int(box.x), int(box.y))
     return slice(y, y + int(box.h)), slice(x, x + int(box.w))

@@ -13,7 +13,13 @@ from followspot.errors import FollowspotError
 
 METHODS = ("followspot", "sam2", "samurai", "samite", "dam4sam")
 VIEWS = ("focus", "full")
-PRESETS = ("fast", "balanced", "best")
+FULL_SIDE = 1024
+_PRESETS: dict[str, dict[str, Any]] = {
+    "fast": {"model": "tiny", "side": 224, "fine_side": 224},
+    "balanced": {"model": "tiny", "side": 224, "fine_side": 448},
+    "best": {"model": "small", "side": 448, "fine_side": 672},
+}
+PRESETS = tuple(_PRESETS)
 MODELS = ("tiny", "small", "base-plus", "large")
 _SWITCH_WORDS = {"true": True, "on": True, "yes": True, "1": True}
 _SWITCH_WORDS |= {"false": False, "off": False, "no": False, "0": False}
@@ -36,6 +42,51 @@ class Settings:
     preset: str = _choice("balanced", PRESETS)
     model: str | None = None
     device: str = "auto"
+    precision: str = _choice("auto", ("auto", "int8", "float32", "bfloat16", "float16"))
+
+    # The focus view
+    side: int | None = _number(None, 128, 1024, step=32)
+    fine_side: int | None = _number(None, 128, 1024, step=32)
+    context: float = _number(3.0, 1.5, 10)
+
+    # SAM 2.1
+    presence_threshold: float | None = _number(None, -20, 20)
+    memory_slots: int = _number(7, 2, 7)
+    recent_pointers: int = _number(15, 1, 64)
+    stability_delta: float = _number(0.05, 0, 10)
+    stability_threshold: float = _number(0.98, 0, 1)
+    keep_specks: bool = False
+
+    # SAMURAI
+    motion_choice: bool = True
+    memory_choice: bool = True
+    motion_weight: float | None = _number(None, 0, 1)
+    stable_frames: int = _number(15, 1, 1000)
+    stable_quality: float = _number(0.3, 0, 1)
+    good_quality: float = _number(0.5, 0, 1)
+    good_presence: float = _number(0.0, -20, 20)
+    good_motion: float = _number(0.0, 0, 1)
+    position_noise: float = _number(1 / 20, 1e-4, 10)
+    velocity_noise: float = _number(1 / 160, 1e-6, 10)
+
+    # SAMITE
+    feature_anchor: bool = True
+    position_anchor: bool = True
+    positional_prompt: bool = True
+    cycle_check: bool = True
+    alpha: float = _number(0.3, 0, 1)
+    bank_size: int = _number(30, 1, 1000)
+    beta: float = _number(0.7, 0, 1)
+
+    # DAM4SAM
+    pin_quality: float = _number(0.8, 0, 1)
+    pin_area_tolerance: float = _number(0.2, 0, 10)
+    pin_area_count: int = _number(10, 1, 1000)
+    pin_area_frames: int = _number(300, 2, 10_000)
+    pin_gap: int = _number(5, 0, 10_000)
+    pin_overlap: float = _number(0.7, 0, 1)
+    pin_slots: int = _number(3, 0, 5)
+    memory_stride: int = _number(5, 1, 100)
 
     def __post_init__(self) -> None:
         if isinstance(self.model, Path):
@@ -48,6 +99,25 @@ class Settings:
             raise FollowspotError(
                 f"unknown model {self.model!r}: use {', '.join(MODELS)} or a folder of weights"
             )
+
+    def resolved(self, model_size: str | None = None) -> "Settings":
+        """A copy with the values of the preset, the method and the loaded model filled in."""
+        brought = _PRESETS[self.preset] | {
+            "presence_threshold": -1.0 if self.method in ("samurai", "samite") else 0.0
+        }
+        if model_size:
+            brought["motion_weight"] = 0.15 if model_size == "large" else 0.25
+        return dataclasses.replace(
+            self, **{name: value for name, value in brought.items() if getattr(self, name) is None}
+        )
+
+    @property
+    def sides(self) -> tuple[int, ...]:
+        """The window sizes that the network is run at, smallest first."""
+        settings = self.resolved()
+        if self.view == "full":
+            return (FULL_SIDE,)
+        return tuple(sorted({side for side in (settings.side, settings.fine_side) if side}))
 
     def with_assignments(self, assignments: Iterable[str]) -> "Settings":
         """A copy with each `NAME=VALUE` applied."""

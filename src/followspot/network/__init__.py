@@ -1,0 +1,1 @@
+"""SAM 2.1 as four stateless tensor stages, and the backends that execute them."""

@@ -1,0 +1,53 @@
+"""What every backend offers: run a batch of stage calls."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from followspot.geometry import Floats
+from followspot.network.weights import Weights
+
+Stage = Literal["encode", "attend", "decode", "memorise"]
+STRIDE = 16  # pixels a cell
+
+
+class Call(NamedTuple):
+    """One stage on one window. Inputs are those of the stage's `forward`, without the batch."""
+
+    stage: Stage
+    cells: int
+    inputs: dict[str, Any]
+
+
+class Network(ABC):
+    """SAM 2.1's weights, ready to run. It holds no tracking state, so trackers may share it."""
+
+    def __init__(self, weights: Weights, device: str, precision: str) -> None:
+        self.weights, self.device, self.precision = weights, device, precision
+        self.no_object_pointer = weights.tensor("no_object_pointer")[0]
+        self._mask_kernel = weights.tensor("mask_downsample.weight")[0, 0]
+        self._mask_bias = weights.tensor("mask_downsample.bias")
+
+    @abstractmethod
+    def run(self, calls: Sequence[Call]) -> list[tuple[Any, ...]]:
+        """Each call's outputs, as NumPy arrays. The encoder's two fine levels are opaque."""
+
+    @abstractmethod
+    def prepare(self, sides: Sequence[int]) -> None:
+        """Do now whatever the first use of these window sizes would have to wait for."""
+
+    def dense_prompt(self, mask_ss: Floats) -> Floats:
+        """A given mask as SAM 2 feeds it to the decoder, at a quarter of its side."""
+        side = len(mask_ss) // 4
+        blocks = mask_ss.reshape(side, 4, side, 4)
+        return np.einsum("yixj,ij->yx", blocks, self._mask_kernel) + self._mask_bias
+
+    def describe(self) -> dict[str, str]:
+        return {
+            "name": self.weights.name,
+            "revision": self.weights.revision,
+            "device": self.device,
+            "precision": self.precision,
+        }

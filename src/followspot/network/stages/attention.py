@@ -1,0 +1,118 @@
+"""Stage 2: condition a window's features on the chosen memories."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from followspot.network.stages.folding import chained, linear
+from followspot.network.stages.positions import cell_places, frequencies, rotary_code, sine_code
+
+WIDTH = 256
+MEMORY_WIDTH = 64
+TOKENS_PER_POINTER = WIDTH // MEMORY_WIDTH
+# On a CPU, scores for this many queries at a time keep the full view's softmax near the cache.
+QUERY_BLOCK = 256
+
+Rotation = tuple[Tensor, Tensor]
+
+
+class MemoryAttention(nn.Module):
+    def __init__(self, sam: Any) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(_Layer(layer) for layer in sam.memory_attention.layers)
+        self.norm = sam.memory_attention.layer_norm
+        self.temporal_rows = nn.Buffer(sam.memory_temporal_positional_encoding.detach().flatten(1))
+        self.pointer_time = sam.temporal_positional_encoding_projection_layer
+
+    def constants(self, cells: int) -> dict[str, Tensor]:
+        """Inputs that depend only on the window's size."""
+        places = cell_places(cells, self.temporal_rows.device)
+        cos, sin = rotary_code(places, WIDTH)
+        return {"position": 0.1 * sine_code(places, cells, WIDTH), "cos": cos, "sin": sin}
+
+    def forward(
+        self,
+        coarse: Tensor,  # (b, g, g, 256)
+        tokens: Tensor,  # (b, m, 64)
+        places: Tensor,  # (b, m, 2), x and y in this window's cells
+        rows: Tensor,  # (b, m), of the temporal embedding
+        pointers: Tensor,  # (b, p, 256)
+        pointer_ages: Tensor,  # (b, p), 1 at the oldest recent pointer
+        position: Tensor,
+        cos: Tensor,
+        sin: Tensor,
+        padding: Tensor | None = None,  # (b, m + 4p), true where a batch was filled up
+    ) -> tuple[Tensor]:
+        batch, cells = coarse.shape[:2]
+        token_keys = tokens + sine_code(places, cells, MEMORY_WIDTH) + self.temporal_rows[rows]
+        pointer_keys = pointers + self._age_code(pointer_ages).tile(TOKENS_PER_POINTER)
+        pointers = pointers.reshape(batch, -1, MEMORY_WIDTH)
+        keys = torch.cat([token_keys, pointer_keys.reshape(batch, -1, MEMORY_WIDTH)], dim=1)
+        values = torch.cat([tokens, pointers], dim=1)
+        # Pointers have no place, and place (0, 0) is the rotation that changes nothing.
+        key_places = torch.cat([places, torch.zeros_like(pointers[..., :2])], dim=1)
+        key_rotation = rotary_code(key_places, WIDTH)
+        features = coarse.flatten(1, 2) + position
+        for layer in self.layers:
+            features = layer(features, (cos, sin), keys, key_rotation, values, padding)
+        return (self.norm(features).reshape(coarse.shape),)
+
+    def _age_code(self, ages: Tensor) -> Tensor:
+        rates = frequencies(WIDTH // 4, ages.device)[:, None].expand(-1, 2).flatten()
+        angles = ages[..., None] * rates
+        return self.pointer_time(torch.cat([angles.sin(), angles.cos()], dim=-1))
+
+
+class _Layer(nn.Module):
+    def __init__(self, stock: Any) -> None:
+        super().__init__()
+        own, cross = stock.self_attn, stock.cross_attn_image
+        self.norms = nn.ModuleList([stock.layer_norm1, stock.layer_norm2, stock.layer_norm3])
+        self.own_query, self.own_key = _unpaired(own.q_proj, WIDTH**-0.5), _unpaired(own.k_proj)
+        self.query, self.key = _unpaired(cross.q_proj, WIDTH**-0.5), _unpaired(cross.k_proj)
+        # With one head, attending to unprojected values and projecting after is the same sum.
+        self.own_output = chained(own.v_proj, own.o_proj)
+        self.output = chained(cross.v_proj, cross.o_proj)
+        self.widen, self.narrow = stock.linear1, stock.linear2
+
+    def forward(
+        self,
+        features: Tensor,
+        rotation: Rotation,
+        keys: Tensor,
+        key_rotation: Rotation,
+        values: Tensor,
+        padding: Tensor | None,
+    ) -> Tensor:
+        normed = self.norms[0](features)
+        query = _rotate(self.own_query(normed), rotation)
+        key = _rotate(self.own_key(normed), rotation)
+        features = features + self.own_output(_attend(query, key, normed, None))
+        query = _rotate(self.query(self.norms[1](features)), rotation)
+        key = _rotate(self.key(keys), key_rotation)
+        features = features + self.output(_attend(query, key, values, padding))
+        return features + self.narrow(F.relu(self.widen(self.norms[2](features))))
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, padding: Tensor | None) -> Tensor:
+    if query.device.type != "cpu" or padding is not None:
+        allowed = None if padding is None else ~padding[:, None, None]
+        heads = (part[:, None] for part in (query, key, value))
+        return F.scaled_dot_product_attention(*heads, attn_mask=allowed, scale=1.0)[:, 0]  # type: ignore
+    # The CPU's fused kernel needs values as wide as keys, which would undo the saving.
+    blocks = (query,) if torch.compiler.is_exporting() else query.split(QUERY_BLOCK, dim=1)
+    return torch.cat([(block @ key.mT).softmax(dim=-1) @ value for block in blocks], dim=1)
+
+
+def _rotate(vectors: Tensor, rotation: Rotation) -> Tensor:
+    cos, sin = rotation
+    real, imaginary = vectors.chunk(2, dim=-1)
+    return torch.cat([real * cos - imaginary * sin, real * sin + imaginary * cos], dim=-1)
+
+
+def _unpaired(layer: nn.Linear, scale: float = 1.0) -> nn.Linear:
+    """Even outputs first and odd ones after, so that a rotation reads two contiguous halves."""
+    order = torch.arange(WIDTH).reshape(-1, 2).T.flatten()
+    return linear(layer.weight[order] * scale, layer.bias[order] * scale)

@@ -1,0 +1,170 @@
+"""One pass of the network over one window, for one object."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+import numpy as np
+
+from followspot.geometry import Floats, Window
+from followspot.methods import samite
+from followspot.methods.base import Candidate, MaskPolicy, Memory, Recall, Score
+from followspot.methods.catalogue import Method
+from followspot.methods.prototypes import pool_prototypes
+from followspot.network.base import Call, Network
+from followspot.settings import Settings
+from followspot.tracking.batching import Step
+from followspot.tracking.scene import Encoding, Scene
+
+BLANK_LOGIT = -1024.0
+PADDING_LABEL = -1
+
+
+@dataclass(frozen=True)
+class Look:
+    encoding: Encoding
+    chosen: Candidate
+    score: Score
+    candidates: Sequence[Candidate] = ()
+    scores: Sequence[Score] = ()
+    prompt: samite.PositionalPrompt | None = None
+    check: dict[str, float | bool] = field(default_factory=dict)
+
+    @property
+    def window(self) -> Window:
+        return self.encoding.window
+
+
+@dataclass(frozen=True)
+class Eye:
+    """The network, used as the settings and the method say."""
+
+    network: Network
+    settings: Settings
+    method: Method
+
+    def look(self, scene: Scene, window: Window, recall: Recall, policy: MaskPolicy) -> Step[Look]:
+        encoding = yield from scene.encode(window)
+        ((conditioned,),) = yield [_attend_call(encoding, recall)]
+        calls = [decode_call(encoding, conditioned)]
+        memories, prompt = [memory for memory, _ in recall.memories], None
+        if self.method.positional_prompt:
+            prompt = samite.positional_prompt(encoding.coarse, memories)
+            calls.append(decode_call(encoding, conditioned, mask=prompt.logits))
+        decoded = yield calls
+        candidates, *prompted = (self.candidates(scene, window, each)[1:] for each in decoded)
+        scores = [policy.score(candidate) for candidate in candidates]
+        best = max(range(len(scores)), key=lambda k: scores[k].total)
+        look = Look(encoding, candidates[best], scores[best], candidates, scores, prompt)
+        if not prompted:
+            return look
+        rival = max(prompted[0], key=lambda candidate: candidate.quality)
+        check: dict[str, float | bool] = {"prompt_won": True}
+        if self.settings.cycle_check:
+            a, b = (
+                samite.cycle_score(conditioned, c.cells, memories) for c in (look.chosen, rival)
+            )
+            check = {"plain": a, "prompted": b, "prompt_won": b >= max(a, self.settings.beta)}
+        if check["prompt_won"]:
+            look = replace(look, chosen=rival, score=policy.score(rival))
+        return replace(look, check=check)
+
+    def candidates(
+        self, scene: Scene, window: Window, decoded: Sequence[Floats], blank: bool = True
+    ) -> list[Candidate]:
+        """The decoder's single mask and then its three alternatives."""
+        logits, qualities, (presence,), pointers = decoded
+        specks = self.settings.keep_specks
+        candidates = [
+            Candidate(mask, float(quality), float(presence), pointer, window, scene.size, specks)
+            for mask, quality, pointer in zip(logits, qualities, pointers, strict=True)
+        ]
+        if blank and presence <= self.settings.presence_threshold:
+            return [self.blanked(candidate) for candidate in candidates]
+        return candidates
+
+    def blanked(self, candidate: Candidate) -> Candidate:
+        logits = np.full_like(candidate.logits, BLANK_LOGIT)
+        return replace(candidate, logits=logits, pointer=self.network.no_object_pointer)
+
+    def hidden(self, look: Look) -> Look:
+        """The same look, as if the network had seen nothing."""
+        chosen = replace(look.chosen, presence=min(look.chosen.presence, -1.0))
+        return replace(look, chosen=self.blanked(chosen))
+
+    def memorise(
+        self, scene: Scene, look: Look, age: int, binary: bool, given: Floats | None = None
+    ) -> Step[Memory]:
+        """`given` is a mask prompt at the window's resolution, remembered as it is."""
+        chosen, coarse = look.chosen, look.encoding.coarse
+        if given is not None:
+            mask = given
+        elif binary:
+            mask = (chosen.window_logits > 0).astype(np.float32)
+        else:
+            mask = np.tanh(chosen.window_logits / 2) / 2 + 0.5  # a sigmoid that cannot overflow
+        inputs = {"coarse": coarse, "mask": mask, "occluded": np.float32(chosen.presence <= 0)}
+        ((tokens,),) = yield [Call("memorise", len(coarse), inputs)]
+        foreground, background = pool_prototypes(coarse, chosen.cells)
+        checked = self.method.positional_prompt and self.settings.cycle_check
+        return Memory(
+            age=age,
+            frame=scene.index,
+            tokens=tokens,
+            pointer=chosen.pointer,
+            cells=chosen.cells,
+            features=coarse if checked else None,
+            foreground=foreground,
+            background=background,
+            quality=chosen.quality,
+            presence=chosen.presence,
+            motion=look.score.motion,
+            box=chosen.mask and chosen.mask.box,
+            window=look.window,
+            pinned=binary,
+        )
+
+
+def decode_call(
+    encoding: Encoding,
+    features: Floats | None = None,
+    points: Floats | None = None,
+    labels: Sequence[int] = (),
+    mask: Floats | None = None,
+) -> Call:
+    """Without `features` from memory attention, the frame is decoded from its prompt alone."""
+    # SAM 2 ends every prompt with a padding point, and stands in another where there are none.
+    padding = 1 if labels else 2
+    side = 4 * encoding.cells
+    given = np.zeros((0, 2)) if points is None else points
+    inputs = {
+        "features": encoding.coarse if features is None else features,
+        "middle": encoding.middle,
+        "fine": encoding.fine,
+        "unconditioned": np.float32(features is None),
+        "points": np.concatenate([given, np.zeros((padding, 2))], dtype=np.float32),
+        "labels": np.array([*labels, *[PADDING_LABEL] * padding], np.int64),
+        "mask": np.zeros((side, side), np.float32) if mask is None else mask,
+        "has_mask": np.bool_(mask is not None),
+    }
+    return Call("decode", encoding.cells, inputs)
+
+
+def _attend_call(encoding: Encoding, recall: Recall) -> Call:
+    memories = [memory for memory, _ in recall.memories]
+    rows = np.array([row for _, row in recall.memories], np.int64)
+    inputs = {
+        "coarse": encoding.coarse,
+        "tokens": np.concatenate([memory.tokens for memory in memories]),
+        "places": np.concatenate([_places(len(m.cells), encoding.cells) for m in memories]),
+        "rows": rows.repeat([len(memory.tokens) for memory in memories]),
+        "pointers": np.stack([pointer for pointer, _ in recall.pointers]),
+        "pointer_ages": np.array([age for _, age in recall.pointers], np.float32),
+    }
+    return Call("attend", encoding.cells, inputs)
+
+
+@cache
+def _places(memory_cells: int, cells: int) -> Floats:
+    steps = (np.arange(memory_cells, dtype=np.float32) + 0.5) * cells / memory_cells - 0.5
+    return np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)

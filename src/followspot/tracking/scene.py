@@ -1,0 +1,55 @@
+"""One frame, and the encodings of its windows."""
+
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from followspot.geometry import Floats, Pixels, Window
+from followspot.network.base import STRIDE, Call
+from followspot.pictures import Picture
+from followspot.settings import FULL_SIDE
+from followspot.tracking.batching import Step
+
+
+class Encoding(NamedTuple):
+    window: Window
+    pixels: Pixels  # (side, side, 3)
+    coarse: Floats  # (g, g, 256)
+    middle: Any  # the two fine levels, wherever the backend keeps them
+    fine: Any
+
+    @property
+    def cells(self) -> int:
+        return len(self.coarse)
+
+
+class Scene:
+    """Objects that look through the same window share one encoding."""
+
+    def __init__(self, picture: Picture, index: int, elapsed: float = 1.0) -> None:
+        self.picture, self.size, self.index, self.elapsed = picture, picture.size, index, elapsed
+        self._calls: dict[Window, Call] = {}
+        self._encodings: dict[Window, Encoding] = {}
+
+    def encode(self, window: Window) -> Step[Encoding]:
+        if window not in self._calls:
+            inputs = {"pixels": window_pixels(self.picture, window)}
+            self._calls[window] = Call("encode", window.side // STRIDE, inputs)
+        if window not in self._encodings:
+            call = self._calls[window]
+            (levels,) = yield [call]
+            self._encodings[window] = Encoding(window, call.inputs["pixels"], *levels)
+        return self._encodings[window]
+
+
+def window_pixels(picture: Picture, window: Window) -> Pixels:
+    crop, size = picture.crop(*window[:4]), (window.side, window.side)
+    if window.side == FULL_SIDE:  # the papers' own filter
+        return np.array(Image.fromarray(crop).resize(size, Image.Resampling.BICUBIC))
+    shrinking = window.w > window.side and window.h > window.side
+    pixels: Any = cv2.resize(
+        crop, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
+    )
+    return pixels
