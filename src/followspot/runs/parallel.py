@@ -17,7 +17,7 @@ from followspot.errors import FollowspotError, import_extra
 from followspot.settings import MODELS, Settings
 
 if TYPE_CHECKING:
-    from followspot.network.network import Network
+    from followspot.network.base import Network
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
