@@ -1,0 +1,109 @@
+"""`followspot correct`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from followspot.cli.marks import (
+    DIRECTIONS,
+    add_marking_options,
+    direction_word,
+    frame_range,
+    marking_from,
+)
+from followspot.errors import FollowspotError
+
+if TYPE_CHECKING:
+    from followspot.runs.job import Job
+    from followspot.runs.plan import Plan
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run_folder", type=Path, metavar="DIR", help="the run to change")
+    parser.add_argument("--frame", type=int, metavar="N", help="the frame that is marked or ended")
+    parser.add_argument(
+        "--direction",
+        type=direction_word,
+        choices=DIRECTIONS,
+        help="which way the marks carry (default: the way that this frame was tracked)",
+    )
+    parser.add_argument("--add", action="store_true", help="let the marks start new objects")
+    parser.add_argument("--no-overlay", action="store_true", help="do not draw overlay.mp4 again")
+    add_marking_options(parser)
+    group = parser.add_argument_group("edits")
+    for option, names, text in (
+        ("--swap", ("A", "B"), "exchange two identities, over --frames or from --frame on"),
+        ("--end", ("NAME",), "stop tracking it, from --frame on"),
+        ("--unmark", ("NAME",), "remove its prompt or its end on --frame"),
+        ("--rename", ("OLD", "NEW"), "give it another name"),
+        ("--delete", ("NAME",), "remove it and its results"),
+    ):
+        group.add_argument(
+            option, action="append", default=[], nargs=len(names), metavar=names, help=text
+        )
+    group.add_argument("--frames", type=frame_range, metavar="A:B", help="the range of a swap")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from followspot.cli.following import follow
+    from followspot.runs.job import Job
+
+    with Job.open(arguments.run_folder) as job:
+        plan = _edited(job, arguments)
+        if plan == job.plan:
+            raise FollowspotError("this changes nothing: see `followspot correct --help`")
+        job.edit(plan, prepare=True)
+        return follow(job, overlay=not arguments.no_overlay)
+
+
+def _edited(job: "Job", arguments: argparse.Namespace) -> "Plan":
+    """Every option means the names as they were, so renaming comes last."""
+    plan = job.plan
+    if arguments.frames and not arguments.swap:
+        raise FollowspotError("--frames goes with --swap; a correction takes --frame N")
+    for first, second in arguments.swap:
+        plan = plan.with_swap(first, second, *(arguments.frames or (_frame(arguments), None)))
+    for (name,) in arguments.unmark:
+        frame = _frame(arguments)
+        is_end = frame in plan.object(name).ends
+        plan = plan.without_end(name, frame) if is_end else plan.without_prompt(name, frame)
+    plan = _marked(job, plan, arguments)
+    plan = plan.with_ends((name, _frame(arguments)) for (name,) in arguments.end)
+    for (name,) in arguments.delete:
+        plan = plan.without_object(name)
+    for name, new_name in arguments.rename:
+        plan = plan.with_name(name, new_name)
+    return plan
+
+
+def _marked(job: "Job", plan: "Plan", arguments: argparse.Namespace) -> "Plan":
+    from followspot.prompts import DEFAULT_OBJECT, Prompt
+
+    only = len(plan.objects) == 1 and not arguments.add
+    marking = marking_from(arguments, plan.objects[0].name if only else DEFAULT_OBJECT)
+    if marking.saved:
+        raise FollowspotError("a run's record is a whole plan: give it to `followspot track`")
+    prompts = []
+    for (name, frame), shapes in marking.shapes.items():
+        frame = _frame(arguments) if frame is None else frame
+        if name not in plan.lanes and not arguments.add:
+            raise FollowspotError(
+                f"there is no object {name!r}: name one of {', '.join(plan.lanes)} before the "
+                "mark, as in NAME=X,Y,W,H, or start a new one with --add"
+            )
+        if name in plan.lanes and arguments.add and not arguments.prompts:
+            raise FollowspotError(f"there is already an object {name!r}: add one as NAME=X,Y,W,H")
+        clicks = not {"box", "mask"} & set(shapes)
+        prompts.append(
+            job.clicked(name, frame, **shapes) if clicks else Prompt(name, frame, **shapes)
+        )
+    backward = arguments.direction == "backward"
+    for prompt in sorted(prompts, key=lambda prompt: prompt.frame, reverse=backward):
+        plan = plan.with_prompt(prompt, arguments.direction)
+    return plan.with_ends(marking.ends)
+
+
+def _frame(arguments: argparse.Namespace) -> int:
+    if arguments.frame is None:
+        raise FollowspotError("say on which frame, with --frame N")
+    return int(arguments.frame)

@@ -1,0 +1,86 @@
+"""`followspot track`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from followspot.cli.marks import (
+    DIRECTIONS,
+    add_marking_options,
+    direction_word,
+    frame_range,
+    marking_from,
+)
+from followspot.cli.options import add_tracking_options, settings_from
+from followspot.errors import FollowspotError
+from followspot.settings import Settings
+
+if TYPE_CHECKING:
+    from followspot.runs.edits import Direction
+    from followspot.runs.job import Job
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source", help="a video, a folder of images, a TIFF stack, a camera's number or a URL"
+    )
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the run folder")
+    parser.add_argument(
+        "--frames", type=frame_range, metavar="A:B", help="from frame A to before B, counted from 0"
+    )
+    parser.add_argument(
+        "--direction", type=direction_word, choices=DIRECTIONS, help="default: forward"
+    )
+    parser.add_argument("--fps", type=float, help="the frame rate of images (default: 30)")
+    parser.add_argument("--no-overlay", action="store_true", help="do not write overlay.mp4")
+    parser.add_argument(
+        "--explain", action="store_true", help="keep the workings, for `followspot explain`"
+    )
+    earlier = parser.add_mutually_exclusive_group()
+    earlier.add_argument("--resume", action="store_true", help="go on with the run in DIR")
+    earlier.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
+    add_marking_options(parser).add_argument(
+        "--frame",
+        type=int,
+        metavar="N",
+        help="the frame that these are on (default: the first of --frames; backwards, the last)",
+    )
+    add_tracking_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from followspot.cli.following import follow
+
+    with _job(arguments) as job:
+        job.publish()  # from here on, a resumed run's tables grow as it goes too
+        return follow(job, overlay=not arguments.no_overlay)
+
+
+def _job(arguments: argparse.Namespace) -> "Job":
+    from followspot.prompts import DEFAULT_OBJECT
+    from followspot.runs.job import Job
+    from followspot.runs.request import Request, first_frame
+
+    settings = settings_from(arguments)
+    marking = marking_from(arguments, DEFAULT_OBJECT)
+    if not (marking.shapes or marking.saved):
+        options = ("frames", "frame", "direction", "fps", "explain")
+        bare = settings == Settings() and not any(getattr(arguments, name) for name in options)
+        if arguments.resume and bare:
+            return Job.open(arguments.out, arguments.source)
+        raise FollowspotError(
+            "with --resume, give the whole of the first command, or only SOURCE and --out"
+            if arguments.resume
+            else "mark what to track with --box X,Y,W,H or --prompts FILE, or by eye with "
+            "`followspot ui`"
+        )
+    frames = arguments.frames or (0, None)
+    direction: Direction = arguments.direction or "forward"
+    frame = arguments.frame
+    if frame is None:
+        frame = first_frame(arguments.source, frames, direction)
+    plan = marking.plan(frame, direction)
+    request = Request(arguments.source, plan, settings, frames, arguments.fps, arguments.explain)
+    if arguments.resume:
+        return Job.resume(arguments.out, request)
+    return Job.create(arguments.out, request, overwrite=arguments.overwrite)

@@ -1,0 +1,147 @@
+"""Many runs from one manifest. A bad video costs only its own run."""
+
+import csv
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from tqdm import tqdm
+
+from followspot.errors import FollowspotError
+from followspot.runs import files
+from followspot.runs.folder import Run
+from followspot.runs.job import Job
+from followspot.runs.manifest import read_manifest
+from followspot.runs.opening import check_vacant, claim_folder
+from followspot.runs.parallel import check_workers, portable, run_tasks
+from followspot.runs.request import Request
+from followspot.runs.tables import guard_cell
+from followspot.settings import Settings
+
+if TYPE_CHECKING:
+    from followspot.network.base import Network
+
+SUMMARY = "batch.csv"
+
+
+class Outcome(NamedTuple):
+    """A row of batch.csv."""
+
+    run: str
+    video: str
+    status: str  # waiting, done or failed
+    frames: int | None = None
+    spans_to_review: int | None = None
+    message: str = ""  # why it failed, or what was noted of its video
+
+
+class _Video(NamedTuple):
+    waiting: Outcome
+    folder: Path
+    request: Request
+    overwrite: bool
+    overlay: bool
+    progress: bool
+
+
+def run_batch(
+    manifest: str | Path,
+    out: str | Path,
+    settings: Settings | None = None,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    overlay: bool = True,
+    workers: int | None = None,
+    ray_address: str | None = None,
+    progress: bool = False,
+) -> Iterator[Outcome]:
+    """Track each video into a folder inside `out`, and yield each outcome once it is known.
+
+    Every video is checked before the first is tracked, so most failures come at once.
+    """
+    out, settings = Path(out).resolve(), portable(settings or Settings())
+    check_workers(workers, ray_address, settings)
+    listings = read_manifest(Path(manifest))
+    if Path(manifest).resolve() == out / SUMMARY:
+        raise FollowspotError(f"the batch would replace its own manifest: rename {SUMMARY}")
+    with ExitStack() as cleanup:
+        claim_folder(out, cleanup)
+        if not (resume or overwrite):
+            earlier = [path for each in listings for path in files.results_in(out / each.name)]
+            check_vacant(earlier or [*out.glob(SUMMARY)])
+        table = {each.name: Outcome(each.name, str(each.video), "waiting") for each in listings}
+        cleanup.callback(_write_summary, out, table)
+        sized = []
+        for listing in listings:
+            name, folder = listing.name, out / listing.name
+            try:
+                request = listing.request(settings)
+                video = _Video(table[name], folder, request, overwrite, overlay, progress)
+                if not _is_done(video):
+                    with request.open_source() as source:
+                        sized.append((len(request.span[: source.count]), video))
+                    continue
+                table[name] = _done(table[name], Run.open(folder))
+            except (FollowspotError, OSError) as error:
+                table[name] = _failed(table[name], error)
+            yield table[name]
+        videos = [video for _, video in sorted(sized, key=lambda pair: -pair[0])]
+        for video, found in run_tasks(
+            _track, videos, settings=settings, workers=workers, ray_address=ray_address
+        ):
+            outcome = _failed(video.waiting, found) if isinstance(found, Exception) else found
+            table[outcome.run] = outcome
+            _write_summary(out, table)
+            yield outcome
+
+
+def _is_done(video: _Video) -> bool:
+    if video.overwrite or not (video.folder / files.RECORD).exists():
+        return False
+    video.request.check_resumes(video.folder)
+    drawn = (video.folder / files.OVERLAY).exists()
+    return Run.open(video.folder).complete and (drawn or not video.overlay)
+
+
+def _track(video: _Video, network: "Network") -> Outcome:
+    if video.overwrite:
+        job = Job.create(video.folder, video.request, overwrite=True, network=network)
+    else:  # which also lets a task whose worker died go on where it was
+        job = Job.resume(video.folder, video.request, network=network)
+    with job:
+        job.publish()
+        for _ in tqdm(
+            job.track(overlay=video.overlay),
+            desc=video.waiting.run,
+            total=job.frames_left(),
+            unit=" frames",
+            leave=False,
+            disable=None if video.progress else True,  # None: only in a terminal
+        ):
+            pass
+        if video.overlay:
+            job.draw_overlay()
+        return _done(video.waiting, job.run)
+
+
+def _done(waiting: Outcome, run: Run) -> Outcome:
+    notes = "; ".join(run.record.notes)
+    return Outcome(waiting.run, waiting.video, "done", len(run.frames), len(run.review), notes)
+
+
+def _failed(waiting: Outcome, error: Exception) -> Outcome:
+    expected = isinstance(error, FollowspotError | OSError)
+    return waiting._replace(status="failed", message=str(error) if expected else repr(error))
+
+
+def _write_summary(out: Path, table: Mapping[str, Outcome]) -> None:
+    with (
+        files.replace_atomically(out / SUMMARY) as partial,
+        partial.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(Outcome._fields)
+        for outcome in table.values():
+            writer.writerow(guard_cell(cell) if isinstance(cell, str) else cell for cell in outcome)

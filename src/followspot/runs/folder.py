@@ -1,0 +1,138 @@
+"""Reading a run folder."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from followspot.errors import import_extra
+from followspot.media.sources import Source
+from followspot.prompts import Prompt
+from followspot.results import FrameResult, Workings
+from followspot.runs import files
+from followspot.runs.edits import FOREVER
+from followspot.runs.entries import Entry, Row, settle
+from followspot.runs.plan import Plan
+from followspot.runs.record import Record
+from followspot.runs.review import Span
+from followspot.runs.store import Store, StoredFrame
+from followspot.runs.timeline import Shown, Timeline
+from followspot.settings import Settings
+
+_WHOLE, _NUMBER = "Int64", "float64"
+_DTYPES = ["int64", _NUMBER, "string", "bool", _NUMBER, *[_WHOLE] * 4, _NUMBER, _NUMBER, _WHOLE]
+
+
+class ShownFrame(NamedTuple):
+    """A stored frame as the plan shows it."""
+
+    frame: int
+    time: float
+    thumbnail: bytes
+    entries: list[tuple[Shown, Entry]]
+
+    @classmethod
+    def of(cls, stored: StoredFrame, timeline: Timeline) -> "ShownFrame":
+        entries = settle(timeline.at(stored.frame), stored.entries)
+        return cls(stored.frame, stored.time, stored.thumbnail, entries)
+
+    def rows(self) -> list[Row]:
+        return [entry.row(shown.name, self.time) for shown, entry in self.entries]
+
+    def result(self) -> FrameResult:
+        objects = tuple(entry.result(shown.name, shown.id) for shown, entry in self.entries)
+        return FrameResult(self.frame, objects, self.time)
+
+
+class Run:
+    """A run's results under the plan that it had when opened. It may be read while it grows."""
+
+    def __init__(self, path: Path, record: Record) -> None:
+        self.path = path
+        self.record = record
+        self.store = Store(path / files.STORE)
+
+    @classmethod
+    def open(cls, path: str | Path) -> "Run":
+        return cls(Path(path), Record.load(Path(path)))
+
+    @property
+    def name(self) -> str:
+        """The source's name."""
+        return self.record.source.name
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.from_dict(self.record.settings)
+
+    @property
+    def plan(self) -> Plan:
+        return self.record.plan
+
+    @property
+    def prompts(self) -> tuple[Prompt, ...]:
+        return self.plan.prompts
+
+    @property
+    def objects(self) -> list[str]:
+        """The names; an object's id is its position + 1."""
+        return list(self.colours)
+
+    @property
+    def colours(self) -> dict[str, str]:
+        return {planned.name: planned.colour for planned in self.plan.objects}
+
+    @property
+    def frame_size(self) -> tuple[int, int]:
+        return self.record.source.width, self.record.source.height
+
+    @property
+    def fps(self) -> Fraction:
+        return Fraction(self.record.source.fps)
+
+    @property
+    def frames(self) -> range:
+        """From the first to the last frame that has a result."""
+        pieces = (piece for pieces in self.record.timeline.pieces.values() for piece in pieces)
+        extents = [e for p in pieces if (e := self.store.extent(p.leg, p.start, p.stop))]
+        start = min((extent.start for extent in extents), default=self.record.start)
+        return range(start, max((extent.stop for extent in extents), default=start))
+
+    @property
+    def complete(self) -> bool:
+        return self.record.complete
+
+    @property
+    def review(self) -> list[Span]:
+        return self.record.review
+
+    def open_source(self) -> Source:
+        """The source that was tracked. It is refused if it has changed since."""
+        return self.record.source.open(self.path)
+
+    def shown_frames(self, start: int = 0, stop: int | None = None) -> Iterator[ShownFrame]:
+        for stored in self.store.frames(start, FOREVER if stop is None else stop):
+            if (shown := ShownFrame.of(stored, self.record.timeline)).entries:
+                yield shown
+
+    def results(self, start: int = 0, stop: int | None = None) -> Iterator[FrameResult]:
+        """Each frame on which some object is tracked, ascending."""
+        return map(ShownFrame.result, self.shown_frames(start, stop))
+
+    def rows(self, start: int = 0, stop: int | None = None) -> Iterator[Row]:
+        """The rows of `tracks.csv`. Quicker than `results`, as no mask is loaded."""
+        return (row for shown in self.shown_frames(start, stop) for row in shown.rows())
+
+    def result(self, frame: int) -> FrameResult:
+        """One frame's results: none, where nothing is tracked yet."""
+        return next(self.results(frame, frame + 1), FrameResult(frame, ()))
+
+    def workings(self, frame: int) -> dict[str, Workings]:
+        """What `--explain` recorded on this frame, by object."""
+        by_leg = self.store.workings(frame)
+        return {s.name: by_leg[s.leg] for s in self.record.timeline.at(frame) if s.leg in by_leg}
+
+    def to_dataframe(self) -> Any:
+        """The rows as a `pandas.DataFrame`. Names stay text, and hidden geometry is missing."""
+        table = import_extra("pandas", "pandas").DataFrame(self.rows(), columns=Row._fields)
+        return table.astype(dict(zip(Row._fields, _DTYPES, strict=True)))

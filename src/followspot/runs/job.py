@@ -1,0 +1,309 @@
+"""A run folder, open for editing and tracking."""
+
+import inspect
+import threading
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from followspot.errors import FollowspotError
+from followspot.geometry import Box
+from followspot.media.prefetch import prefetch
+from followspot.media.sources import Source, open_source
+from followspot.prompts import Prompt
+from followspot.results import FrameResult, ObjectResult
+from followspot.runs import files
+from followspot.runs.edits import FOREVER, Direction
+from followspot.runs.engine import Engine
+from followspot.runs.folder import Run
+from followspot.runs.opening import check_replaceable, claim_folder, lock_folder
+from followspot.runs.origin import Location, Origin
+from followspot.runs.overlays import GrowingOverlay, draw_overlay
+from followspot.runs.plan import Plan
+from followspot.runs.record import Record
+from followspot.runs.request import Request, check_same_source
+from followspot.runs.schedule import Task, check_plan, schedule
+from followspot.runs.sweep import Checkpoint, Sweep
+from followspot.runs.writer import RunWriter
+
+if TYPE_CHECKING:
+    from followspot.network.base import Network
+
+_TRACKED_AHEAD = 2  # frames that the tracker may be ahead of the writer
+
+
+class Pending(NamedTuple):
+    """Frames `start:stop` of one object that are still to be tracked."""
+
+    object: str
+    start: int
+    stop: int
+    direction: Direction
+
+
+class Job:
+    """Get one from `create`, `resume` or `open`, and close it: it holds the folder's lock.
+
+    One thread at a time tracks and publishes. Any thread may read, edit, preview and pause.
+    """
+
+    def __init__(
+        self,
+        writer: RunWriter,
+        cleanup: ExitStack,
+        source: Source | None,
+        network: "Network | None",
+    ) -> None:
+        cleanup.callback(writer.store.close)
+        self._writer, self._cleanup = writer, cleanup.pop_all()
+        self._source, self._network = source, network
+        self._engine: Engine | None = None
+        self._opening = threading.Lock()
+        self._tracking: Generator[FrameResult, None, None] | None = None
+        self._paused = False
+
+    @classmethod
+    def create(
+        cls,
+        folder: str | Path,
+        request: Request,
+        *,
+        overwrite: bool = False,
+        network: "Network | None" = None,
+    ) -> "Job":
+        """Start a run folder. Earlier results go only once the new run is sure to start."""
+        folder = Path(folder)
+        with ExitStack() as cleanup:
+            source = cleanup.enter_context(request.open_source())
+            record = request.to_record(source, folder)
+            claim_folder(folder, cleanup)
+            check_replaceable(folder, record.source, overwrite)
+            if request.plan.prompts:
+                network = Engine(request.settings, network).network()
+            files.remove_run(folder)
+            writer = RunWriter(folder, record)
+            writer.update()
+            writer.publish(complete=False)
+            return cls(writer, cleanup, source, network)
+
+    @classmethod
+    def resume(
+        cls, folder: str | Path, request: Request, *, network: "Network | None" = None
+    ) -> "Job":
+        """Open the run that this same request began, or else create it."""
+        folder = Path(folder)
+        if not (folder / files.RECORD).exists():
+            return cls.create(folder, request, network=network)
+        request.check_resumes(folder)
+        return cls.open(folder, request.source, network=network)
+
+    @classmethod
+    def open(
+        cls, folder: str | Path, source: Location | None = None, *, network: "Network | None" = None
+    ) -> "Job":
+        """Open an earlier run. `source` says where its source is now, if that has moved."""
+        folder = Path(folder)
+        if not (folder / files.STORE).is_file():
+            Record.load(folder)
+            raise FollowspotError(f"{folder} has lost its {files.STORE}, which holds the results")
+        with ExitStack() as cleanup:
+            lock_folder(folder, cleanup)
+            record = Record.load(folder)
+            origin, opened = record.source, None
+            if source is not None:
+                opened = cleanup.enter_context(open_source(source, fps=origin.fps_given))
+                origin = Origin.of(opened, source, origin.fps_given, folder)
+                check_same_source(origin, record.source, folder)
+            job = cls(RunWriter(folder, record), cleanup, opened, network)
+        if origin.path != record.source.path:
+            job._writer.update(source=origin)
+        return job
+
+    @property
+    def run(self) -> Run:
+        """The results so far, under the present plan."""
+        return self._writer.run
+
+    @property
+    def plan(self) -> Plan:
+        return self.run.plan
+
+    @property
+    def source(self) -> Source:
+        with self._opening:
+            if self._source is None:
+                self._source = self._cleanup.enter_context(self.run.open_source())
+            return self._source
+
+    def edit(self, plan: Plan, *, prepare: bool = False) -> None:
+        """Make `plan` the run's plan, and save it. Tracking that is under way follows it.
+
+        With `prepare`, a plan that needs tracking is saved only once the network has loaded.
+        """
+        if plan == self.plan:
+            return
+        if self._is_spent() and plan.timeline.legs() - self.plan.timeline.legs():
+            raise FollowspotError(f"{self.run.name} was live: its frames cannot be tracked again")
+        if self._sweeps(plan):
+            check_plan(plan, self.source, self.run.record.frames)
+            if prepare:
+                self._writer.check_weights(self.engine.network().describe())
+        self._writer.save_plan(plan)
+
+    def clicked(
+        self,
+        name: str,
+        frame: int,
+        points: Sequence[Sequence[float]] = (),
+        negative_points: Iterable[Sequence[float]] = (),
+    ) -> Prompt:
+        """A prompt from clicks. It refines the object's present mask, unless they lie elsewhere."""
+        mask = next((found.mask for found in self.run.result(frame) if found.object == name), None)
+        if mask and points:
+            box = mask.box
+            near = Box.around(*box.centre, 1.5 * box.w, 1.5 * box.h)
+            if not any(near.gap(Box(x, y, 0, 0)) == 0 for x, y in points):
+                mask = None
+        return Prompt(name, frame, points=points, negative_points=negative_points, mask=mask)
+
+    def preview(self, prompt: Prompt) -> ObjectResult:
+        """The mask that a prompt gives on its frame. Nothing is changed."""
+        prompt.check_inside(self.source.size)
+        frame = self.source.frame(prompt.frame)
+        return self.engine.tracker().preview(frame, prompt)
+
+    @property
+    def engine(self) -> Engine:
+        """`engine.network()` loads the network, which else happens when it is first needed."""
+        with self._opening:
+            self._engine = self._engine or Engine(self.run.settings, self._network)
+            return self._engine
+
+    def pending(self) -> list[Pending]:
+        """What `track` would do, from the last checkpoint on."""
+        return [
+            Pending(
+                task.name, span.start, span.stop, "forward" if task.leg.step > 0 else "backward"
+            )
+            for tasks in self._sweeps(self.plan)
+            for task in tasks
+            if (span := task.frames(self._frame_count()))
+        ]
+
+    def frames_left(self) -> int | None:
+        """How many results `track` would yield; None where the source's length is not known."""
+        total = 0
+        for tasks in self._sweeps(self.plan):
+            covered = 0
+            for span in sorted(
+                (t.frames(self._frame_count()) for t in tasks), key=lambda s: s.start
+            ):
+                total += max(span.stop - max(span.start, covered), 0)
+                covered = max(covered, span.stop)
+        return total if total < FOREVER // 2 else None
+
+    def track(
+        self, direction: Direction = "both", *, overlay: bool = False
+    ) -> Generator[FrameResult, None, None]:
+        """Track what is out of date, yielding each frame once it is saved, and then publish.
+
+        `direction` leaves the other direction's work for later. With `overlay`, a run that is
+        one pass forwards draws its overlay on the way, which spares `draw_overlay` the work.
+        """
+        self._stop_tracking()
+        self._paused = False
+        self._tracking = self._track(direction, overlay)
+        return self._tracking
+
+    def pause(self) -> None:
+        """Make `track` end within a frame or two, with nothing lost. Call it again to go on."""
+        self._paused = True
+
+    def publish(self) -> None:
+        """Bring tracks.csv, masks.jsonl and the review up to date with the plan and results."""
+        complete = not self._sweeps(self.plan)
+        if not self._writer.published or complete != self.run.complete:
+            self._writer.publish(complete)
+
+    def draw_overlay(self, progress: Callable[[], object] | None = None) -> Path:
+        """The path of overlay.mp4, which is drawn unless it is up to date."""
+        path = self.run.path / files.OVERLAY
+        return path if path.exists() else draw_overlay(self.run, self.source, progress)
+
+    def close(self) -> None:
+        """Publish, drop the results that only an undo could need, and release the folder."""
+        self._stop_tracking()
+        with self._cleanup:
+            self.publish()
+            legs = self.run.record.timeline.legs()
+            self._writer.store.keep_only(legs, states=not self.run.complete)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        # After a failure, such as a full disk, a second one would only hide the cause.
+        with suppress(*(FollowspotError, OSError) if error else ()):
+            self.close()
+
+    def _stop_tracking(self) -> None:
+        if self._tracking:
+            if inspect.getgeneratorstate(self._tracking) == inspect.GEN_RUNNING:
+                raise FollowspotError("this job is tracking in another thread: pause it, and wait")
+            self._tracking.close()
+
+    def _frame_count(self) -> int:
+        return self.run.record.stop or self.source.count or FOREVER
+
+    def _is_spent(self) -> bool:
+        """Whether the source is live, and has had its one pass."""
+        return self.run.record.source.live and self.run.record.weights is not None
+
+    def _sweeps(self, plan: Plan) -> list[list[Task]]:
+        if self._is_spent():
+            return []
+        return schedule(plan, self.run.record.frames, self.run.store.progress())
+
+    def _track(self, direction: Direction, overlay: bool) -> Generator[FrameResult, None, None]:
+        barred = {"forward": -1, "backward": 1, "both": 0}[direction]
+        while not self._paused:
+            plan = self.plan
+            sweeps = self._sweeps(plan)
+            tasks = next((tasks for tasks in sweeps if tasks[0].leg.step != barred), None)
+            if tasks is None:
+                break
+            one_pass = len(sweeps) == 1 and tasks[0].leg.step > 0 and not self.run.record.weights
+            yield from self._sweep(plan, tasks, overlay and one_pass)
+        self.publish()
+
+    def _sweep(
+        self, plan: Plan, tasks: list[Task], draws: bool
+    ) -> Generator[FrameResult, None, None]:
+        source, writer, record = self.source, self._writer, self.run.record
+        number = writer.begin_sweep(tasks, self.engine.network().describe())
+        sweep = Sweep(tasks, plan.timeline, source, self.engine, self.run.store, record.explain)
+        with ExitStack() as cleanup:
+            cleanup.callback(writer.note, source)
+            overlay = GrowingOverlay(self.run, source) if draws else None
+            if overlay:
+                cleanup.callback(overlay.close)
+            listening = True
+            for item in cleanup.enter_context(closing(prefetch(sweep, _TRACKED_AHEAD))):
+                if isinstance(item, Checkpoint):
+                    writer.store.checkpoint(*item)
+                    continue
+                result = writer.add(item, number).result()
+                if overlay:
+                    overlay.add(item.frame, result)
+                try:
+                    if listening and item.results:
+                        yield result
+                except GeneratorExit:  # the caller has left its loop: pause, to lose nothing
+                    listening, self._paused = False, True
+                if self._paused or (self.plan is not plan and self.plan.timeline != plan.timeline):
+                    sweep.stop()
+            if sweep.source_stop is not None:
+                writer.update(stop=sweep.source_stop)
+            if overlay:
+                overlay.finish(self.run)

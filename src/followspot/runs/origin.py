@@ -1,0 +1,54 @@
+"""What a run remembers of its source, and how it finds that source again."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from followspot.errors import FollowspotError
+from followspot.media.sources import Source, open_source
+
+Location = str | Path | int
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str
+    width: int
+    height: int
+    fps: str  # a fraction, such as 30000/1001
+    fps_given: float | None
+    live: bool
+    # The rest is None for a live source, whose address may hold a password.
+    path: str | None
+    relative_path: str | None  # from the run folder, for when both are moved together
+    fingerprint: str | None
+
+    @classmethod
+    def of(cls, source: Source, location: Location, fps: float | None, folder: Path) -> "Origin":
+        common = source.name, *source.size, str(source.fps), fps, source.live
+        if source.live:
+            return cls(*common, None, None, None)
+        path, folder = Path(str(location)).expanduser().resolve(), folder.resolve()
+        same_drive = path.anchor == folder.anchor
+        relative = Path(os.path.relpath(path, folder)).as_posix() if same_drive else None
+        return cls(*common, str(path), relative, source.fingerprint())
+
+    def open(self, folder: Path) -> Source:
+        """The source, if it is still there and has not changed."""
+        if self.path is None:
+            raise FollowspotError(f"{self.name} was a live source: its frames are gone")
+        places = [Path(self.path)]
+        if self.relative_path:
+            places.insert(0, (folder / self.relative_path).resolve())
+        found = [place for place in places if place.exists()]
+        for place in found:
+            source = open_source(place, fps=self.fps_given)
+            if source.fingerprint() == self.fingerprint:
+                return source
+            source.close()
+        if found:
+            raise FollowspotError(f"{found[0]} has changed since the run in {folder} was made")
+        raise FollowspotError(
+            f"the source {self.path} is gone; if it has moved, name its new place with "
+            f"`followspot track NEW_PLACE --out {folder} --resume`"
+        )

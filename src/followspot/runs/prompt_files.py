@@ -1,0 +1,187 @@
+"""Prompts as people write them down: JSON, CSV and mask images."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from followspot.errors import FollowspotError
+from followspot.masks import Mask
+from followspot.pictures import check_picture_size
+from followspot.prompts import DEFAULT_OBJECT, Prompt
+from followspot.runs.edits import Direction, check_frame
+from followspot.runs.plan import Plan
+from followspot.runs.sheets import Cells, located, read_sheet, read_text
+
+COLUMNS = ("object", "frame", "x", "y", "w", "h", "label", "mask", "end")
+ALIASES = {"name": "object", "width": "w", "height": "h", "left": "x", "top": "y"}
+_KEYS = ("object", "frame", "box", "points", "negative_points", "mask", "end")
+_LABELS = {
+    **dict.fromkeys(("", "1", "+", "positive", "true", "yes"), "points"),
+    **dict.fromkeys(("0", "-", "negative", "false", "no"), "negative_points"),
+}
+
+
+@dataclass
+class Marking:
+    """Gathers shapes into one prompt for each object and frame. A frame of None is the default."""
+
+    shapes: dict[tuple[str, int | None], dict[str, Any]] = field(default_factory=dict)
+    ends: list[tuple[str, int]] = field(default_factory=list)
+    saved: Plan | None = None  # a whole plan, from a run's record
+
+    def add(self, name: str, frame: int | None, **shapes: Any) -> None:
+        """Add any of `box`, `mask`, `points` and `negative_points`."""
+        if frame is not None:
+            check_frame(frame)
+        whole: dict[str, Any] = {
+            "box": (0, 0, 1, 1)
+        } | shapes  # negative points alone are no prompt
+        checked = Prompt(name, **whole)
+        gathered = self.shapes.setdefault((name, frame), {})
+        for kind in shapes:
+            if kind.endswith("points"):
+                gathered[kind] = gathered.get(kind, ()) + getattr(checked, kind)
+            elif kind in gathered:
+                where = "" if frame is None else f" on frame {frame}"
+                raise FollowspotError(
+                    f"{name!r} has a second {kind}{where}: give each object a name of its own"
+                )
+            else:
+                gathered[kind] = getattr(checked, kind)
+
+    def add_file(self, path: Path) -> None:
+        """Add a JSON or CSV file's prompts. The masks that it names lie beside it."""
+        before = len(self.shapes) + len(self.ends)
+        text = read_text(path)
+        if path.suffix.lower() == ".json" or text.lstrip().startswith(("[", "{")):
+            self._add_json(path, text)
+        else:
+            for cells in read_sheet(path, COLUMNS, ALIASES):
+                self.add_row(cells)
+        if len(self.shapes) + len(self.ends) == before and not self.saved:
+            raise FollowspotError(f"{path} has no prompts")
+
+    def add_row(self, cells: Cells) -> None:
+        """A box has x, y, w and h; a point has x and y, and perhaps a label."""
+        with located(cells.place):
+            name = cells.text("object") or DEFAULT_OBJECT
+            x, y, w, h = box = [cells.number(column) for column in "xywh"]
+            shapes: dict[str, Any] = {}
+            if None not in box:
+                shapes["box"] = box
+            elif None not in (x, y) and w is h is None:
+                if (label := cells.text("label").lower()) not in _LABELS:
+                    raise FollowspotError(f"a point's label is 1 or 0, not {label!r}")
+                shapes[_LABELS[label]] = [(x, y)]
+            elif box != [None] * 4:
+                raise FollowspotError("a box needs x, y, w and h, and a point x and y alone")
+            if mask := cells.path("mask"):
+                shapes["mask"] = read_mask(mask)
+            self._add_entry(name, cells.whole("frame"), cells.whole("end"), shapes)
+
+    def plan(self, default_frame: int, direction: Direction) -> Plan:
+        if self.saved and (self.shapes or self.ends):
+            raise FollowspotError("a run's record is a whole plan: it takes no other prompts")
+        return self.saved or Plan.of(self.prompts(default_frame), direction, self.ends)
+
+    def prompts(self, default_frame: int) -> list[Prompt]:
+        return [
+            Prompt(name, default_frame if frame is None else frame, **shapes)
+            for (name, frame), shapes in self.shapes.items()
+        ]
+
+    def _add_entry(
+        self, name: str, frame: int | None, end: int | None, shapes: Mapping[str, Any]
+    ) -> None:
+        if not shapes and end is None:
+            raise FollowspotError("there is no box, point, mask or end")
+        if shapes:
+            self.add(name, frame, **shapes)
+        if end is not None:
+            check_frame(end)
+            self.ends.append((name, end))
+
+    def _add_json(self, path: Path, text: str) -> None:
+        try:
+            values = json.loads(text)
+            if isinstance(values, dict) and "swaps" in values:
+                self.saved = Plan.from_dict(values)
+                return
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise FollowspotError(f"{path} is not valid JSON of prompts: {error}") from None
+        if isinstance(values, dict):
+            values = values["prompts"] if set(values) == {"prompts"} else [values]
+        for number, entry in enumerate(values if isinstance(values, list) else [values], 1):
+            with located(f"{path}, prompt {number}"):
+                self._add_json_entry(entry, path.parent)
+
+    def _add_json_entry(self, entry: Any, folder: Path) -> None:
+        if not isinstance(entry, dict):
+            raise FollowspotError('a prompt is like {"object": "cat", "box": [X, Y, W, H]}')
+        given = {ALIASES.get(k.lower(), k.lower()): v for k, v in entry.items() if v is not None}
+        if unknown := [key for key in given if key not in _KEYS]:
+            raise FollowspotError(f"unknown key {unknown[0]!r}: use {', '.join(_KEYS)}")
+        name = given.pop("object", DEFAULT_OBJECT)
+        frame, end = (_whole(given.pop(key, None)) for key in ("frame", "end"))
+        if isinstance(mask := given.get("mask"), str):
+            given["mask"] = read_mask(folder / mask)
+        elif mask is not None:
+            given["mask"] = _mask_from_rle(mask)
+        self._add_entry(str(name) if type(name) is int else name, frame, end, given)
+
+
+def read_prompts(
+    paths: str | Path | Iterable[Path], default_frame: int = 0, direction: Direction = "forward"
+) -> Plan:
+    """The plan that JSON or CSV files of prompts describe."""
+    marking = Marking()
+    for path in [Path(paths)] if isinstance(paths, str | Path) else paths:
+        marking.add_file(path)
+    return marking.plan(default_frame, direction)
+
+
+def read_mask(path: Path) -> Mask:
+    """The pixels of an image that are neither black nor see-through."""
+    try:
+        with Image.open(path) as image:
+            check_picture_size(*image.size)
+            lossy = image.format == "JPEG"  # whose black is never quite black
+            upright = ImageOps.exif_transpose(image)
+            if upright.has_transparency_data and not (alpha := _alpha(upright)).all():
+                bitmap: Any = alpha > 127
+            else:
+                values = np.asarray(upright.convert("RGB") if upright.mode in _MIXED else upright)
+                bitmap = np.atleast_3d(values > (127 if lossy else 0)).any(axis=2)
+    except (OSError, Image.DecompressionBombError) as error:
+        raise FollowspotError(f"cannot read the mask {path}: {error}") from None
+    if (mask := Mask.from_array(bitmap)) is None:
+        raise FollowspotError(f"the mask {path} is empty")
+    return mask
+
+
+_MIXED = ("P", "PA", "LA", "RGBA", "CMYK")  # modes whose raw values are not brightness
+
+
+def _alpha(image: Image.Image) -> np.ndarray:
+    return np.asarray(image.convert("RGBA").getchannel("A"))
+
+
+def _mask_from_rle(rle: Any) -> Mask:
+    try:
+        height, width = rle["size"]
+        check_picture_size(width, height)
+        mask = Mask.from_rle(rle)
+    except (ValueError, KeyError, TypeError):
+        raise FollowspotError("a mask is an image's path, or compressed COCO RLE") from None
+    if mask is None:
+        raise FollowspotError("the mask is empty")
+    return mask
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,91 @@
+"""What to track, where and how: all that a new run needs, and that a resumed one must match."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from followspot.errors import FollowspotError
+from followspot.media.sources import Source, is_live, open_source
+from followspot.runs.edits import FOREVER, Direction, check_range
+from followspot.runs.origin import Location, Origin
+from followspot.runs.parallel import portable
+from followspot.runs.plan import Plan
+from followspot.runs.record import Record
+from followspot.runs.schedule import check_plan
+from followspot.runs.timeline import digest
+from followspot.settings import Settings
+
+Frames = tuple[int, int | None]  # start and stop; None is the source's end
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Location = field(repr=False)  # a URL may hold a password
+    plan: Plan = field(default_factory=Plan)
+    settings: Settings = field(default_factory=Settings)
+    frames: Frames = (0, None)
+    fps: float | None = None  # the frame rate of images, or one that overrides a video's
+    explain: bool = False
+
+    def __post_init__(self) -> None:
+        check_range(*self.frames)
+
+    @property
+    def span(self) -> range:
+        return range(self.frames[0], self.frames[1] or FOREVER)
+
+    def open_source(self) -> Source:
+        """The source, once it is clear that the plan fits it."""
+        source = open_source(self.source, fps=self.fps)
+        try:
+            check_plan(self.plan, source, self.span)
+        except BaseException:
+            source.close()
+            raise
+        return source
+
+    def to_record(self, source: Source, folder: Path) -> Record:
+        settings = portable(self.settings).to_dict()
+        return Record(
+            source=Origin.of(source, self.source, self.fps, folder),
+            plan=self.plan,
+            timeline=self.plan.timeline,
+            settings={name: value for name, value in settings.items() if value is not None},
+            request=digest([self.plan.to_dict(), self.frames]),
+            start=self.frames[0],
+            stop=self.frames[1],
+            explain=self.explain,
+        )
+
+    def check_resumes(self, folder: Path) -> None:
+        """Refuse to go on with a run that another request began."""
+        stored = Record.load(folder)
+        with self.open_source() as source:
+            asked = self.to_record(source, folder)
+        check_same_source(asked.source, stored.source, folder)
+        began = Settings.from_dict(stored.settings).to_dict() | {"explain": stored.explain}
+        for name, value in (portable(self.settings).to_dict() | {"explain": self.explain}).items():
+            if value != began[name]:
+                raise FollowspotError(
+                    f"cannot resume {folder}: it began with {name}={began[name]}, not {value}"
+                )
+        if asked.request != stored.request:
+            raise FollowspotError(
+                f"cannot resume {folder}: it began with other prompts, frames or direction; "
+                "`followspot correct` changes prompts"
+            )
+
+
+def first_frame(source: Location, frames: Frames, direction: Direction) -> int:
+    """Where tracking starts, and so the frame that a prompt without a frame belongs to."""
+    if direction != "backward" or is_live(source):
+        return frames[0]
+    with open_source(source) as opened:
+        return max(min(frames[1] or FOREVER, opened.exact_count()) - 1, frames[0])
+
+
+def check_same_source(asked: Origin, stored: Origin, folder: Path) -> None:
+    if stored.live or asked.live:
+        raise FollowspotError("a live source cannot be resumed: track it into another folder")
+    if (asked.fingerprint, asked.fps_given) != (stored.fingerprint, stored.fps_given):
+        changed = "--fps" if asked.fingerprint == stored.fingerprint else "the source"
+        raise FollowspotError(f"cannot resume {folder}: {changed} has changed since it began")

@@ -1,0 +1,70 @@
+"""What is out of date: the legs that a plan shows further than they have been tracked."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from followspot.errors import FollowspotError
+from followspot.media.sources import Source
+from followspot.runs.edits import FOREVER, Swap
+from followspot.runs.plan import Plan
+from followspot.runs.store import Progress
+from followspot.runs.timeline import Leg
+
+
+class Task(NamedTuple):
+    """Track `leg` from frame `first` to frame `last`, both included."""
+
+    name: str
+    leg: Leg
+    first: int
+    last: int
+
+    @property
+    def resumes(self) -> bool:
+        return self.first != self.leg.prompt.frame
+
+    def frames(self, count: int = FOREVER) -> range:
+        """Ascending, in a source of `count` frames."""
+        return range(min(self.first, self.last), min(max(self.first, self.last) + 1, count))
+
+
+def schedule(plan: Plan, frames: range, progress: Mapping[str, Progress]) -> list[list[Task]]:
+    """The tasks, grouped into sweeps over the source, in the order that they are to run."""
+    shown: dict[Leg, list[range]] = defaultdict(list)
+    names: dict[Leg, str] = {}
+    for name, lane in plan.lanes.items():
+        for start, stop, leg in lane.stretches():
+            if part := range(max(start, frames.start), min(stop, frames.stop)):
+                shown[leg].append(part)
+                names.setdefault(leg, name)
+    sweeps: dict[tuple[bool, bool], list[Task]] = defaultdict(list)
+    for leg, parts in shown.items():
+        last = max(p[-1] for p in parts) if leg.step > 0 else min(p[0] for p in parts)
+        done = progress.get(leg.key)
+        if done and (last - done.reached) * leg.step <= 0:
+            continue
+        first = done.reached + leg.step if done and done.place is not None else leg.prompt.frame
+        # A leg that another replaces for a while would fight it for the object, so it goes first.
+        always_shown = sum(map(len, parts)) >= abs(last - leg.prompt.frame)
+        sweeps[leg.step < 0, always_shown].append(Task(names[leg], leg, first, last))
+    return [sweeps[kind] for kind in sorted(sweeps)]
+
+
+def check_plan(plan: Plan, source: Source, frames: range) -> None:
+    """Refuse a plan that does not fit the source, or these frames of it."""
+    furthest = max([frames.start, *(prompt.frame for prompt in plan.prompts)])
+    furthest = max([furthest, *(edit.start for edit in plan.edits if isinstance(edit, Swap))])
+    if furthest and not source.live:
+        source.frame(furthest)
+    for prompt in plan.prompts:
+        prompt.check_inside(source.size)
+        if prompt.frame not in frames:
+            stop = "" if frames.stop == FOREVER else frames.stop
+            raise FollowspotError(
+                f"{prompt.object!r} is prompted on frame {prompt.frame}, "
+                f"outside the run's frames {frames.start}:{stop}"
+            )
+    legs = (leg for lane in plan.lanes.values() for _, _, leg in lane.stretches())
+    if source.live and any(leg.step < 0 for leg in legs):
+        raise FollowspotError("a live source can only be tracked forwards")

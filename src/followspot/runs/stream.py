@@ -1,0 +1,85 @@
+"""Tracking a source with no run folder."""
+
+import tempfile
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from followspot.errors import FollowspotError
+from followspot.prompts import Prompt
+from followspot.results import FrameResult
+from followspot.runs import files
+from followspot.runs.edits import Direction
+from followspot.runs.engine import Engine
+from followspot.runs.origin import Location
+from followspot.runs.plan import Plan
+from followspot.runs.request import Frames, Request, first_frame
+from followspot.runs.schedule import schedule
+from followspot.runs.store import Store, StoreWriter
+from followspot.runs.sweep import Step, Sweep
+from followspot.settings import Settings
+
+if TYPE_CHECKING:
+    from followspot.network.base import Network
+
+
+def track(
+    source: Location,
+    box: Sequence[float] | None = None,
+    *,
+    prompts: Iterable[Prompt] | Plan = (),
+    settings: Settings | None = None,
+    frames: Frames | range | None = None,
+    direction: Direction = "forward",
+    fps: float | None = None,
+    explain: bool = False,
+    network: "Network | None" = None,
+) -> Generator[FrameResult, None, None]:
+    """Yield each frame's results as they are found. Bad input is refused by the call itself.
+
+    `box` is X, Y, W, H on the first of `frames`, which are (start, stop); backwards it is on the
+    last. With `direction="both"` the frames come forwards from the prompts, then backwards.
+    """
+    if isinstance(frames, range):
+        if frames.step != 1:
+            raise FollowspotError(f"frames cannot be skipped: {frames} has a step")
+        frames = frames.start, frames.stop
+    frames = frames or (0, None)
+    plan = prompts if isinstance(prompts, Plan) else Plan.of(prompts, direction)
+    if box is not None:
+        plan = plan.with_prompt(
+            Prompt(frame=first_frame(source, frames, direction), box=box), direction
+        )
+    if not plan.prompts:
+        raise FollowspotError("there is nothing to track: give a box or prompts")
+    request = Request(source, plan, settings or Settings(), frames, fps, explain)
+    results = _results(request, Engine(request.settings, network))
+    next(results)  # opens and checks the source now, inside the block that will close it
+    return results
+
+
+def _results(request: Request, engine: Engine) -> Generator[FrameResult, None, None]:
+    timeline, sweeps = request.plan.timeline, schedule(request.plan, request.span, {})
+    with ExitStack() as cleanup:
+        source = cleanup.enter_context(request.open_source())
+        yield FrameResult(0, ())
+        store = writer = None
+        if len(sweeps) > 1:  # a later sweep must know which pixels an earlier one took
+            path = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), files.STORE)
+            store, writer = Store(path), cleanup.enter_context(closing(StoreWriter(path)))
+        for number, tasks in enumerate(sweeps):
+            sweep = Sweep(tasks, timeline, source, engine, store, request.explain)
+            for step in cleanup.enter_context(closing(iter(sweep))):
+                if not isinstance(step, Step):
+                    continue
+                if writer and tasks is not sweeps[-1]:
+                    writer.add(step.stored(number), {})
+                objects = tuple(
+                    replace(step.results[shown.leg], object=shown.name, id=shown.id)
+                    for shown in timeline.at(step.frame.index)
+                    if shown.leg in step.results
+                )
+                if objects:
+                    yield FrameResult(step.frame.index, objects, step.frame.time)
