@@ -56,6 +56,7 @@ class Decoder:
                 continue
             if picture.is_corrupt and not timeline.has_packet(picture.pts + 1):
                 timeline.ends_early = True  # the file ends inside this frame
+                continue
             if timeline.knows_order:
                 frame = timeline.frame_of_packet[picture.pts]
             else:

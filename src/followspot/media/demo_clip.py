@@ -158,7 +158,10 @@ def _noise(random: np.random.Generator, scale: int) -> np.ndarray:
     for octave in range(min(4, scale.bit_length() - 1)):
         step = scale >> octave
         coarse = random.standard_normal((HEIGHT // step + 2, WIDTH // step + 2), np.float32)
-        field += cv2.resize(coarse, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC) / 2.2**octave
+        field += (
+            cv2.resize(coarse, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC).view(np.float32)
+            / 2.2**octave
+        )
     return field
 
 

@@ -5,6 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 from av.video.reformatter import ColorRange
 
 from followspot.geometry import Pixels
@@ -73,3 +74,9 @@ class VideoWriter:
         for packet in self._stream.encode(picture):
             packet.duration = self._period  # a container needs it for the last frame only
             self._container.mux(packet)
+
+
+def write_image(path: Path, pixels: Pixels) -> None:
+    """RGB or RGBA, in the format that the path's ending names."""
+    order = cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
+    path.write_bytes(cv2.imencode(path.suffix, cv2.cvtColor(pixels, order))[1].tobytes())

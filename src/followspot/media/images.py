@@ -7,12 +7,15 @@ from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
 import numpy as np
 from natsort import natsorted, ns
 from PIL import ExifTags, Image, ImageOps
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 
 from followspot.errors import FollowspotError
 from followspot.media.frames import DEFAULT_FPS, Frame, Source, digest_files, fit
@@ -36,6 +39,7 @@ class ImageSource(Source):
         self.fps = fps or DEFAULT_FPS
         self._count = self._find_count()
         self._levels: Levels | None = None
+        self._has_gaps = False
         first = self._read(0)
         if first is None:
             raise FollowspotError(f"{paths[0]} is not an image that can be read")
@@ -81,7 +85,10 @@ class ImageSource(Source):
         for earlier in range(index, -1, -1):
             if (values := self._read(earlier)) is not None:
                 return values
-            self.note("some images cannot be read; each repeats the one before")
+            if not self._has_gaps:
+                self._has_gaps = True
+                file = self.paths[min(earlier, len(self.paths) - 1)].name  # a stack has one
+                self.note(f"frame {earlier} ({file}) is damaged; such frames repeat the one before")
         raise FollowspotError(f"{self.name} can no longer be read")
 
     def _measured_levels(self) -> Levels:
@@ -147,10 +154,7 @@ def open_folder(folder: Path, fps: Fraction | None = None) -> ImageSource:
     images = natsorted(sorted(images), key=lambda path: path.stem, alg=ns.IGNORECASE)
     strays = _strays(images)
     paths = [path for path in images if path not in strays]
-    stem, uses = Counter(path.stem for path in paths).most_common(1)[0]
-    if uses > 1:
-        twins = " and ".join(path.name for path in paths if path.stem == stem)
-        raise FollowspotError(f"{folder} holds {twins}: keep one image for each frame there")
+    _refuse_twins(folder, paths)
     if paths[0].suffix.lower() in TIFF_SUFFIXES and _is_stack(paths[0]):
         raise FollowspotError(f"{paths[0]} is a stack of frames: give that file, not its folder")
     source = ImageSource(str(folder), paths, fps)
@@ -162,8 +166,39 @@ def open_folder(folder: Path, fps: Fraction | None = None) -> ImageSource:
 
 def _strays(images: list[Path]) -> set[Path]:
     """Such as "preview.png" among numbered frames, which would shift every frame's number."""
-    unnumbered = {path for path in images if not re.search(r"\d", path.stem)}
-    return unnumbered if 2 * len(unnumbered) < len(images) else set()
+    prefixes = {path: _split_name(path)[0] for path in images}
+    usual, uses = Counter(prefixes.values()).most_common(1)[0]
+    if 2 * uses <= len(images):
+        return set()
+    model = next(path for path in images if prefixes[path] == usual)
+    if not _split_name(model)[1]:
+        return set()
+    others = (path for path in images if prefixes[path] != usual or not _split_name(path)[1])
+    return {path for path in others if not _split_name(path)[1] or _size(path) != _size(model)}
+
+
+def _refuse_twins(folder: Path, paths: list[Path]) -> None:
+    """Such as "7.jpg" with "7.png" or "7_mask.png": which of them is the frame?"""
+    for path, following in pairwise(paths):
+        # More digits would make it the next of a sequence, as "1.5" is after "1".
+        variant = re.escape(path.stem) + (r"\D*" if path.stem[-1].isdigit() else "")
+        if following.stem.startswith(path.stem) and re.fullmatch(variant, following.stem):
+            raise FollowspotError(
+                f"{folder} holds {path.name} and {following.name}: "
+                "keep one image for each frame there"
+            )
+
+
+def _split_name(path: Path) -> tuple[str, str]:
+    """What stands before the name's first digit, and the rest."""
+    prefix = re.split(r"\d", path.stem, maxsplit=1)[0]
+    return prefix.casefold(), path.stem[len(prefix) :]
+
+
+def _size(path: Path) -> tuple[int, int] | None:
+    with suppress(*_UNREADABLE), _open_image(path) as image:
+        return image.size
+    return None
 
 
 def _truncated(count: int) -> str:
@@ -180,7 +215,7 @@ def _open_image(path: Path) -> Image.Image:
 def _values(image: Image.Image, path: Path) -> np.ndarray:
     """The upright picture: 8-bit RGB, or grey or RGB at the file's own depth."""
     check_picture_size(*image.size)
-    if image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile):
+    if _is_deep_colour(image):
         # Pillow keeps only the high byte of colour, which is little of a 12-bit camera's.
         flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
         _, pages = cv2.imreadmulti(str(path), image.tell(), 1, flags=flags)
@@ -192,6 +227,16 @@ def _values(image: Image.Image, path: Path) -> np.ndarray:
         image = ImageOps.exif_transpose(image)
     is_ready = image.mode in ("RGB", "F") or image.mode.startswith("I")
     return np.asarray(image if is_ready else image.convert("RGB"))
+
+
+def _is_deep_colour(image: Image.Image) -> bool:
+    if isinstance(image, TiffImageFile):
+        return image.mode.startswith("RGB") and image.tag_v2[ExifTags.Base.BitsPerSample][0] > 8
+    return (
+        isinstance(image, PngImageFile)
+        and image.mode.startswith("RGB")
+        and ";16" in str(image.tile)
+    )
 
 
 def _is_stack(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Cameras and streams, which do not wait for the tracker."""
 
+import errno
 import hashlib
 import re
 import ssl
@@ -168,6 +169,7 @@ class StreamSource(LiveSource):
                 for frame in self._decode(container):
                     log.clear()
                     yield frame
+            self.note("the stream was ended by its sender")
             return
         except av.ExitError:
             failure = self._silent()
@@ -217,7 +219,9 @@ def without_secrets(url: str) -> str:
     scheme, rest = _split_scheme(url)
     # Up to the last "@", since people type passwords that hold "@", "/" or "?" as they are.
     before, _, rest = rest.rpartition("@")
-    if "=" in before and "/" in before:  # the "@" may as well be inside a secret in the query
+    if "=" in before and re.search(
+        r"[/?]", before
+    ):  # the "@" may as well be inside a secret in the query
         return f"{scheme}://***"
     rest = re.split(r"[?#]", rest)[0]
     rest = re.sub(r"(?i)(pass\w*|pwd|token|key|secret|auth)=.*", r"\1=***", rest)
@@ -248,6 +252,11 @@ def _checked_url(url: str) -> str:
 def _pictures(
     container: av.container.InputContainer, stream: av.VideoStream
 ) -> Iterator[av.VideoFrame]:
-    for packet in container.demux(stream):
-        with suppress(av.InvalidDataError):  # usual until the first keyframe, and after a loss
-            yield from stream.decode(packet)
+    try:
+        for packet in container.demux(stream):
+            with suppress(av.InvalidDataError):  # usual until the first keyframe, and after a loss
+                yield from stream.decode(packet)
+    except OSError as error:
+        if error.errno != errno.EIO:  # how FFmpeg reports the end of HTTP with no stated length
+            raise
+        yield from stream.decode(None)

@@ -1,8 +1,8 @@
-"""Run an iterator ahead of its consumer."""
+"""Overlap reading and writing with the main work, in bounded memory."""
 
 from collections import deque
-from collections.abc import Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -22,3 +22,25 @@ def prefetch(items: Iterable[T], depth: int = 4) -> Generator[T, None, None]:
         worker.shutdown(cancel_futures=True)
         if isinstance(iterator, Generator):
             iterator.close()
+
+
+class Background:
+    """Runs jobs on other threads, and holds the caller back once a few are waiting.
+
+    A job's error is raised by a later `submit`, or by `close`.
+    """
+
+    def __init__(self, threads: int = 1) -> None:
+        self._workers = ThreadPoolExecutor(threads, thread_name_prefix="background")
+        self._queued: deque[Future[None]] = deque()
+        self._depth = threads + 3
+
+    def submit(self, job: Callable[..., None], *arguments: object) -> None:
+        self._queued.append(self._workers.submit(job, *arguments))
+        if len(self._queued) > self._depth:
+            self._queued.popleft().result()
+
+    def close(self) -> None:
+        self._workers.shutdown()
+        while self._queued:
+            self._queued.popleft().result()

@@ -9,6 +9,7 @@ import threading
 from array import array
 from bisect import bisect_right
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -23,6 +24,7 @@ from followspot.media.frames import DEFAULT_FPS
 
 NO_FRAME = -1
 _PROBED_PACKETS = 64
+_MAX_REORDERED = 17  # a keyframe and the most B-frames that may be shown before it
 _PROGRESSIVE = 1  # FFmpeg's AVFieldOrder; higher values are interlaced
 # These store the order of decoding only; FFmpeg guesses the order shown, and is often wrong.
 _FORMATS_WITHOUT_ORDER = ("avi", "asf", "mpeg")
@@ -127,6 +129,7 @@ class Timeline:
     """Reads only as far into the file as it has been asked about. Threads may share it."""
 
     def __init__(self, path: Path, fps: Fraction | None) -> None:
+        self._path = path
         self._container, stream = open_video(path)
         self.times = array("d")  # by frame
         self.frame_of_packet = array("q")
@@ -209,6 +212,8 @@ class Timeline:
         if pending:
             end = max(max(stamp.pts or 0, stamp.dts or 0) + stamp.duration for stamp in pending)
             self.ends_early = pending[-1].is_corrupt or end < (self._stated_end or end)
+            if pending[-1].is_corrupt:
+                pending[-1] = pending[-1]._replace(is_shown=False)
             self._add_group(pending, is_last=True)
 
     def _add_group(self, stamps: list[Stamp], is_last: bool) -> None:
@@ -222,7 +227,11 @@ class Timeline:
             if not key.is_key and not is_last:  # the recording began between keyframes
                 self.frame_of_packet.extend([NO_FRAME] * len(stamps))
                 return
-            if 0 in shown:  # frames shown before the first keyframe refer to what is not there
+            # Frames shown before the first keyframe refer to what is not there.
+            if not self.knows_order:
+                lost = _undecodable(self._path, len(self.frame_of_packet))
+                shown = [number for number in shown if number not in lost]
+            elif 0 in shown:
                 shown = shown[shown.index(0) :]
         frames = [NO_FRAME] * len(stamps)
         self.groups.append(Group(len(self.frame_of_packet), len(self.times), key))
@@ -247,6 +256,21 @@ def _stamps(container: InputContainer, stream: av.VideoStream) -> Iterator[Stamp
     for stamp in map(Stamp.of, read_packets(container, stream)):
         yield stamp._replace(is_key=False, is_shown=False) if is_second_field else stamp
         is_second_field = not is_second_field and 0 < stamp.duration < 1.2 * field_ticks
+
+
+def _undecodable(path: Path, key_packet: int) -> set[int]:
+    """Which of the first packets from a keyframe give no picture, counting from it."""
+    container, stream = open_video(path)
+    with container:
+        packets = islice(read_packets(container, stream), key_packet, key_packet + _MAX_REORDERED)
+        lost: set[int] = set()
+        for number, packet in enumerate(chain(packets, [None])):
+            if packet is not None:
+                lost.add(number)
+                packet.pts, packet.dts = number, None
+            with suppress(av.FFmpegError):
+                lost -= {picture.pts for picture in stream.codec_context.decode(packet)}
+    return lost
 
 
 def _frame_rate(stream: av.VideoStream, tick: Fraction | None, ticks: list[int | None]) -> Fraction:

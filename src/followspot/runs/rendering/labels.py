@@ -13,14 +13,16 @@ from followspot.geometry import Pixels
 _MAX_CHARACTERS = 40
 
 
+def shortened(text: str) -> str:
+    return text if len(text) <= _MAX_CHARACTERS else text[: _MAX_CHARACTERS - 1] + "…"
+
+
 @lru_cache(maxsize=1024)
 def label_ink(text: str, height: int) -> Pixels:
     """The text's opacity, on a tag of that height with a margin at each side."""
-    if len(text) > _MAX_CHARACTERS:
-        text = text[: _MAX_CHARACTERS - 1] + "…"
     runs = [
         (ImageFont.truetype(path, round(height * 0.7)), "".join(characters))
-        for path, characters in groupby(text, key=font_for)
+        for path, characters in groupby(shortened(text), key=font_for)
     ]
     lengths = [font.getlength(run) for font, run in runs]
     margin = height // 4

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -16,6 +15,7 @@ from followspot.geometry import Box, Pixels
 from followspot.masks import Mask
 from followspot.media.encoding import QUICK, VideoWriter
 from followspot.media.frames import Frame, Source
+from followspot.media.prefetch import Background
 from followspot.results import FrameResult, ObjectResult
 from followspot.runs.colours import default_colour
 from followspot.runs.rendering.canvas import Canvas
@@ -23,7 +23,6 @@ from followspot.runs.rendering.labels import label_ink
 
 _MASK_OPACITY = 90  # of 255
 _BLUR_CELLS = 5  # across an object: too few to recognise a face or read a plate
-_QUEUED_FRAMES = 4
 
 
 @dataclass(frozen=True)
@@ -50,20 +49,15 @@ class OverlayWriter:
     ) -> None:
         self._painter = _Painter(source.size, colours or {}, style or Style())
         self._video = VideoWriter(path, source.fps, encoder_options)
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="overlay")
-        self._queued: deque[Future[None]] = deque()
+        self._background = Background()
 
     def add(self, frame: Frame, result: FrameResult) -> None:
         """Waits only if the encoder is behind. Raises what writing an earlier frame raised."""
-        self._queued.append(self._worker.submit(self._write, frame, result))
-        if len(self._queued) > _QUEUED_FRAMES:
-            self._queued.popleft().result()
+        self._background.submit(self._write, frame, result)
 
     def close(self) -> None:
-        self._worker.shutdown()
         try:
-            while self._queued:
-                self._queued.popleft().result()
+            self._background.close()
         finally:
             self._video.close()
 

@@ -1,0 +1,73 @@
+"""A run in the formats that scorers, labelling tools and trainers read."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from followspot.errors import FollowspotError
+from followspot.runs.exports import coco, cvat, davis, mot, yolo
+from followspot.runs.exports.dataset import Dataset
+from followspot.runs.exports.polygons import outline
+from followspot.runs.folder import Run
+from followspot.runs.outputs import Progress, new_file, new_folder
+
+Writer = Callable[[Dataset, Path], None]
+
+
+class Format(NamedTuple):
+    write_folder: Writer
+    suffix: str | None = None  # a path with this ending gets the annotations alone, as one file
+    write_file: Writer | None = None
+    is_sequence: bool = True  # it describes every frame of a video, not separate pictures
+
+
+FORMATS = {
+    "mot": Format(mot.write_sequence, ".txt", mot.write_results),
+    "coco": Format(coco.write_folder, ".json", coco.write_annotations, is_sequence=False),
+    "yolo": Format(partial(yolo.write_folder, shape=yolo.box), is_sequence=False),
+    "yolo-seg": Format(partial(yolo.write_folder, shape=outline), is_sequence=False),
+    "cvat": Format(cvat.write_folder, ".xml", cvat.write_annotations),
+    "davis": Format(davis.write_folder),
+}
+
+
+def export(
+    run: Run,
+    format: str,
+    out: str | Path,
+    *,
+    images: bool = True,
+    every: int = 1,
+    classes: str | Mapping[str, str] | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Path:
+    """Write a folder, or one file where `out` has the format's ending.
+
+    `every` keeps each Nth frame. `classes` is one class for all objects, or a class for some
+    of them by name; any other object's class is its name.
+    """
+    out, chosen = Path(out), FORMATS.get(format.lower())
+    if chosen is None:
+        raise FollowspotError(f"the formats are {', '.join(FORMATS)}, not {format!r}")
+    if every < 1:
+        raise FollowspotError(f"--every is a whole number from 1, not {every}")
+    if every > 1 and chosen.is_sequence:
+        raise FollowspotError(f"{format} needs every frame; --every is for coco, yolo and yolo-seg")
+    if chosen.write_file and out.suffix.lower() == chosen.suffix:
+        with new_file(run, out, overwrite) as path:
+            chosen.write_file(Dataset(run, None, every, classes, progress), path)
+        return out
+    if out.suffix.lower() in (".txt", ".json", ".xml", ".csv", ".yaml", ".zip"):
+        other = f", or one {chosen.suffix} file" if chosen.suffix else ""
+        raise FollowspotError(f"{format} is written as a folder{other}, not as {out.name}")
+    with ExitStack() as stack:
+        folder = stack.enter_context(new_folder(run, out, overwrite))
+        try:
+            source = stack.enter_context(run.open_source()) if images else None
+        except FollowspotError as error:
+            raise FollowspotError(f"{error} (--no-images exports without it)") from None
+        chosen.write_folder(Dataset(run, source, every, classes, progress), folder)
+    return out

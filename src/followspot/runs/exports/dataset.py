@@ -1,0 +1,87 @@
+"""What the formats share: the frames, the classes, and the images."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path, PurePosixPath
+
+from followspot.media.encoding import write_image
+from followspot.media.prefetch import Background
+from followspot.media.sources import Frame, Source
+from followspot.prompts import check_object_name
+from followspot.results import FrameResult
+from followspot.runs.entries import Row
+from followspot.runs.folder import Run
+from followspot.runs.outputs import Progress, chosen_objects, tracked_frames
+
+WRITER_THREADS = min(os.cpu_count() or 1, 4)
+
+
+class Dataset:
+    def __init__(
+        self,
+        run: Run,
+        source: Source | None,
+        every: int,
+        classes: str | Mapping[str, str] | None,
+        progress: Progress | None,
+    ) -> None:
+        """Without a `source`, no images are written."""
+        self.run, self._source, self._progress = run, source, progress
+        self.frames = tracked_frames(run)[::every]
+        self.width, self.height = run.frame_size
+        self.ids = {name: number for number, name in enumerate(run.objects, 1)}
+        self.class_of = _classes(run, classes)
+        self.classes = list(dict.fromkeys(self.class_of.values()))
+        self.class_number = {o: self.classes.index(c) for o, c in self.class_of.items()}  # from 0
+        stem = PurePosixPath(run.name.replace("\\", "/")).stem
+        self.name = re.sub(r"[^\w-]+", "_", stem).strip("_-")[:60] or "video"
+
+    def visible_rows(self) -> Iterator[Row]:
+        return (row for row in self.run.rows() if row.visible and row.frame in self.frames)
+
+    def results(self) -> Iterator[FrameResult]:
+        """The chosen frames on which anything is tracked. Others may hold unmarked objects."""
+        for shown in self.run.shown_frames(self.frames.start, self.frames.stop):
+            if shown.frame in self.frames:
+                yield shown.result()
+                if self._source is None:
+                    self._report(shown.frame)
+
+    def stem(self, frame: int) -> str:
+        """Holds the video's name, so that several videos' images can share a folder."""
+        return f"{self.name}_{frame:06}"
+
+    def write_images(
+        self, folder: Path, stem: Callable[[int], str], only: set[int] | None = None
+    ) -> None:
+        if self._source is None:
+            return
+        folder.mkdir(parents=True, exist_ok=True)
+
+        def write(frame: Frame) -> None:
+            write_image(folder / f"{stem(frame.index)}.jpg", frame.rgb())
+
+        with closing(Background(WRITER_THREADS)) as writers:
+            for frame in self._pictures(self._source):
+                if only is None or frame.index in only:
+                    writers.submit(write, frame)
+                self._report(frame.index)
+
+    def _pictures(self, source: Source) -> Iterator[Frame]:
+        if self.frames.step > 1:
+            return map(source.frame, self.frames)
+        return source.frames(self.frames.start, self.frames.stop)
+
+    def _report(self, frame: int) -> None:
+        if self._progress:
+            self._progress(self.frames.index(frame) + 1, len(self.frames))
+
+
+def _classes(run: Run, given: str | Mapping[str, str] | None) -> dict[str, str]:
+    chosen = dict.fromkeys(run.objects, given) if isinstance(given, str) else dict(given or {})
+    chosen_objects(run, chosen)
+    for class_name in chosen.values():
+        check_object_name(class_name)
+    return {name: chosen.get(name, name) for name in run.objects}

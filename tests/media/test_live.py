@@ -1,0 +1,206 @@
+"""Streams come from a server that each test runs on loopback; cameras are stand-ins."""
+
+import base64
+import io
+import logging
+import threading
+import time
+import traceback
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import av
+import cv2
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from made_media import SIZE, marker, marker_in, number_of, picture, write_video
+from PIL import Image
+
+from followspot.errors import FollowspotError
+from followspot.media.sources import is_live, open_source, source_name
+
+PASSWORD = "s3cret"
+
+
+@contextmanager
+def serve(send, content_type="video/mp2t"):
+    """Yields a URL with a password; `send(write, done)` writes the body."""
+    done = threading.Event()
+    expected = "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            is_known = self.headers["Authorization"] == expected
+            self.send_response(200 if is_known else 401)
+            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+            self.send_header("Content-Type", content_type)
+            self.end_headers()
+            if is_known:
+                with suppress(OSError):
+                    send(self.wfile.write, done)
+
+        def log_message(self, *ignored):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://me:{PASSWORD}@127.0.0.1:{server.server_port}/live?key={PASSWORD}"
+        finally:
+            done.set()
+            server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def transport_stream(tmp_path_factory):
+    path = tmp_path_factory.mktemp("live") / "a.ts"
+    return write_video(path, 100, options={"tune": "zerolatency", "g": "10"}).read_bytes()
+
+
+def test_a_slow_reader_gets_the_newest_frame_and_the_time_that_passed(transport_stream):
+    with serve(lambda write, done: write(transport_stream)) as url, open_source(url) as source:
+        assert (source.live, source.size, source.fps, source.count) == (True, SIZE, 25, None)
+        assert source.name == "http://" + url.split("@")[1].split("?")[0]
+        assert number_of(source.frame(0).rgb()) == 0
+        source._thread.join()  # as if the tracker were busy until the stream ended
+        first, last = source.frames()
+        assert (first.index, first.time, first.elapsed, number_of(first.rgb())) == (0, 0, 1, 0)
+        assert (last.index, last.time, last.elapsed, number_of(last.rgb())) == (1, 3.96, 99, 99)
+        assert marker_in(last.rgb()) == marker(99)
+        assert source.dropped == 98
+        with pytest.raises(FollowspotError, match="cannot go back"):
+            source.frame(0)
+
+
+def test_every_frame_is_either_yielded_or_counted(transport_stream):
+    def paced(write, done):
+        for start in range(0, len(transport_stream), 376):
+            write(transport_stream[start : start + 376])
+            time.sleep(0.002)
+
+    with serve(paced) as url, open_source(url) as source:
+        frames = list(source.frames())
+        assert len(frames) + source.dropped == sum(frame.elapsed for frame in frames) == 100
+        assert [frame.index for frame in frames] == list(range(len(frames)))
+        assert all(frame.time == number_of(frame.rgb()) / 25 for frame in frames)
+
+
+def test_a_stream_that_falls_silent_times_out_after_its_frames(transport_stream):
+    with serve(lambda write, done: (write(transport_stream), done.wait())) as url:
+        seen = []
+        with (
+            open_source(url, timeout=1) as source,
+            pytest.raises(FollowspotError, match="timed out"),
+        ):
+            for frame in source.frames():
+                seen.append(number_of(frame.rgb()))
+    assert seen[0] == 0 and seen[-1] >= 97
+
+
+def test_motion_jpeg_is_timed_by_arrival():
+    def send(write, done):
+        for index in range(256):
+            Image.fromarray(picture(index)).save(jpeg := io.BytesIO(), "JPEG")
+            head = b"--b\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % jpeg.tell()
+            write(head + jpeg.getvalue() + b"\r\n")
+            time.sleep(0.01)
+
+    with serve(send, "multipart/x-mixed-replace; boundary=b") as url, open_source(url) as source:
+        frames = list(source.frames(0, 4))
+    seen = [number_of(frame.rgb()) for frame in frames]
+    assert seen == sorted(set(seen)) and len(seen) == 4 == seen[-1] + 1 - source.dropped
+    assert frames[0].time == 0 < frames[1].time < frames[2].time
+
+
+def test_a_file_on_a_server_loses_no_frames(tmp_path):
+    path = write_video(tmp_path / "a.mp4", container_options={"movflags": "faststart"})
+    with serve(lambda write, done: write(path.read_bytes())) as url, open_source(url) as source:
+        time.sleep(0.1)
+        assert [number_of(frame.rgb()) for frame in source.frames()] == list(range(40))
+        assert source.dropped == 0
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("password", "401"),
+        ("noise", "cannot read http"),
+        ("silence", "timed out"),
+        ("slash", "%2F"),
+    ],
+)
+def test_no_failure_shows_the_password(fault, message, capfd, caplog):
+    def send(write, done):
+        done.wait() if fault == "silence" else write(b"<html>not a video</html>")
+
+    caplog.set_level(logging.DEBUG)
+    av.logging.set_level(av.logging.DEBUG)
+    try:
+        with serve(send) as url, pytest.raises(FollowspotError, match=message) as refusal:
+            typed = {"password": f"{PASSWORD}x@", "slash": f"{PASSWORD}/x@"}.get(
+                fault, f"{PASSWORD}@"
+            )
+            open_source(url.replace(f"{PASSWORD}@", typed), timeout=0.3)
+    finally:
+        av.logging.set_level(None)
+    shown = "".join(traceback.format_exception(refusal.value)) + caplog.text
+    assert PASSWORD not in shown + "".join(capfd.readouterr())
+    assert refusal.value.__context__ is None
+
+
+@given(
+    st.text("@:/?#&=%", max_size=4),
+    st.sampled_from(
+        [
+            "rtsp://me:{}@camera.invalid:554/main",
+            "RTSP://me:{}@camera.invalid",
+            "https://camera.invalid/video.cgi?user=me&pwd={}",
+            "rtsp://camera.invalid/user=me_password={}_channel=1.sdp",
+            "srt://camera.invalid:9000?passphrase={}",
+        ]
+    ),
+)
+def test_a_name_holds_no_password_however_it_is_typed(odd, url):
+    typed = url.format(f"abra{odd}cadabra")
+    for source in (typed, Path(typed)):
+        assert is_live(source) and "abra" not in source_name(source)
+
+
+def test_only_stream_protocols_are_opened(tmp_path):
+    with pytest.raises(FollowspotError, match="starts with one of rtsp"):
+        open_source(f"concat://{tmp_path}/a.mp4")
+
+
+class Camera:
+    """Stands in for OpenCV's, with five frames to give if its number is 0."""
+
+    def __init__(self, number):
+        self.left = list(range(5)) if number == 0 else None
+
+    def isOpened(self):
+        return self.left is not None
+
+    def get(self, name):
+        return 15.0
+
+    def read(self):
+        return (True, picture(self.left.pop(0))[..., ::-1]) if self.left else (False, None)
+
+    def release(self):
+        pass
+
+
+def test_a_camera_and_its_unplugging(monkeypatch):
+    monkeypatch.setattr(cv2, "VideoCapture", Camera)
+    with open_source("0") as source:
+        source._thread.join()
+        frames = source.frames()
+        assert (source.name, source.fps, source.size) == ("camera 0", 15, SIZE)
+        assert (next(frames).rgb() == picture(0)).all()
+        assert (number_of(next(frames).rgb()), source.dropped) == (4, 3)
+        with pytest.raises(FollowspotError, match="stopped giving frames"):
+            next(frames)
+    with pytest.raises(FollowspotError, match="there is no camera 3"):
+        open_source(3)
