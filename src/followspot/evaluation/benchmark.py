@@ -20,6 +20,7 @@ from followspot.geometry import Box
 from followspot.masks import Mask
 from followspot.media.prefetch import prefetch
 from followspot.pictures import as_picture
+from followspot.prompts import Prompt
 from followspot.runs.parallel import check_workers, portable, run_tasks
 from followspot.settings import Settings
 
@@ -98,10 +99,7 @@ def track_sequence(job: Job, network: "Network") -> Answer:
     with closing(prefetch(start.footage.frames(), _FRAMES_AHEAD)) as frames:
         for index, frame in enumerate(frames):
             began = time.perf_counter()
-            if index == 0:
-                (found,) = tracker.start(frame, shifted(start.box, -clip.origin))
-            else:
-                (found,) = tracker.update(frame)
+            (found,) = tracker.update(frame, [] if index else [_prompt(clip, start)], index=index)
             seconds.append(time.perf_counter() - began)
             boxes.append(shifted(found.box, clip.origin) if found.box else Box(0, 0, 0, 0))
             confidence.append(found.confidence)
@@ -120,11 +118,18 @@ def shifted(box: Box, pixels: int) -> Box:
     return box._replace(x=box.x + pixels, y=box.y + pixels)
 
 
+def _prompt(clip: Clip, start: Start) -> Prompt:
+    return Prompt(box=shifted(start.box, -clip.origin))
+
+
 def _check(clips: Iterable[Clip], outcome: Outcome) -> dict[Clip, Start]:
     starts = {}
     for clip in clips:
         try:
-            starts[clip] = clip.start()
+            start = clip.start()
+            with closing(start.footage.frames()) as frames:
+                _prompt(clip, start).check_inside(as_picture(next(frames)).size)
+            starts[clip] = start
         except (FollowspotError, OSError) as error:
             outcome.failed[clip.name] = _reason(error)
     return starts

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from followspot.evaluation.annotations import Numbers
-from followspot.geometry import Bitmap, Box
+from followspot.geometry import Bitmap, Box, Floats
 
 OVERLAPS = np.arange(21) * 0.05
 PIXEL_ERRORS = np.arange(51.0)
@@ -168,7 +168,7 @@ def _pooled(**per_frame: np.ndarray) -> Measures:
     return {name: Mean(v.mean(axis=0), len(v)) for name, v in per_frame.items() if len(v)}
 
 
-def _at_most(values: Numbers, thresholds: Numbers) -> np.ndarray:
+def _at_most(values: Numbers, thresholds: Floats) -> np.ndarray:
     return np.searchsorted(np.sort(values), thresholds, side="right")
 
 

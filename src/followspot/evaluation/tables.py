@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from followspot.evaluation.metrics import Measures
 from followspot.evaluation.scoring import Score, figures
+from followspot.runs.tables import guard_cell
 
 HEADINGS = {
     "auc": "AUC",
@@ -52,8 +53,12 @@ class Table:
     headings: list[str]
     rows: list[list[Cell]]
 
+    @property
+    def _lines(self) -> list[Sequence[Cell]]:
+        return [self.headings, *self.rows]
+
     def to_text(self) -> str:
-        lines = [self.headings, *([show(cell) for cell in row] for row in self.rows)]
+        lines = [[show(cell) for cell in row] for row in self._lines]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         return "\n".join(
             "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
@@ -62,16 +67,12 @@ class Table:
 
     def to_csv(self) -> str:
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(
-            map(_csv_cell, row) for row in (self.headings, *self.rows)
-        )
+        csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, row) for row in self._lines)
         return text.getvalue()
 
     def to_latex(self) -> str:
         """A `tabular` that needs the booktabs package."""
-        head, *body = (
-            " & ".join(map(_latex_cell, row)) + r" \\" for row in (self.headings, *self.rows)
-        )
+        head, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in self._lines)
         begin = rf"\begin{{tabular}}{{l{'r' * (len(self.headings) - 1)}}}"
         lines = [begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
         return "\n".join(lines) + "\n"
@@ -170,10 +171,7 @@ def _are_comparable(scores: Sequence[Score]) -> bool:
 
 
 def _csv_cell(cell: Cell) -> str:
-    if isinstance(cell, Figure):
-        return f"{cell.value:.4f}"
-    # A spreadsheet would run these as formulas.
-    return f"'{cell}" if cell and cell[0] in "=+-@\t\r" else cell or ""
+    return f"{cell.value:.4f}" if isinstance(cell, Figure) else guard_cell(cell or "")
 
 
 def _latex_cell(cell: Cell) -> str:

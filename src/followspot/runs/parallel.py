@@ -80,8 +80,9 @@ def portable(settings: Settings) -> Settings:
 def check_workers(workers: int | None, ray_address: str | None, settings: Settings) -> None:
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise FollowspotError(f"the number of workers is from 1 to {MAX_WORKERS}, not {workers}")
-    if ray_address is not None and not ray_address.strip():
-        raise FollowspotError("the Ray address is empty: give HOST:PORT or auto")
+    # Given either of these, Ray would start a cluster of its own, open to the network.
+    if ray_address is not None and ray_address.strip() in ("", "local"):
+        raise FollowspotError("a Ray address is HOST:PORT or auto; --workers N needs none")
     if ray_address and settings.device.startswith("cuda:"):
         raise FollowspotError("a Ray cluster assigns the GPUs itself: use --device cuda")
 
@@ -90,15 +91,15 @@ def check_workers(workers: int | None, ray_address: str | None, settings: Settin
 def private_ray() -> Iterator[None]:
     """A Ray started inside this block listens on loopback alone and contacts nobody."""
     environment = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    with mock.patch.dict(os.environ, environment):
-        ray = import_extra("ray", "ray")
+    ray = import_extra("ray", "ray")
+    with (
+        mock.patch.dict(os.environ, environment),
+        mock.patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False),
         # With the dashboard and statistics both off, Ray still starts their server, which asks
         # the cloud providers' metadata addresses where it is running. No option stops that.
-        with (
-            mock.patch.object(ray._private.node.Node, "start_api_server"),
-            mock.patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False),
-        ):
-            yield
+        mock.patch.object(ray._private.node.Node, "start_api_server"),
+    ):
+        yield
 
 
 def _local_workers(workers: int | None, settings: Settings) -> int:

@@ -73,7 +73,9 @@ class Clip(ABC):
         truth_n4 = self.truth(footage.count)
         if not self.withheld:
             check_rows(self.annotation, len(truth_n4), footage.count)
-            self.measure(truth_n4, truth_n4)
+            self.measure(truth_n4, truth_n4)  # reads the flags and labels
+        if not metrics.has_area(truth_n4[:1]).all():
+            raise FollowspotError(f"the first row of {self.annotation} is empty, so marks nothing")
         return Start(footage, Box.checked(truth_n4[0].tolist()), {})
 
 

@@ -1,6 +1,6 @@
 """Your own sequences: a folder for each, with a video or frames and `groundtruth.txt`."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,7 +38,7 @@ class SourceFootage:
     def fingerprint(self) -> str:
         return self.digest
 
-    def frames(self) -> Iterator[Picture]:
+    def frames(self) -> Generator[Picture, None, None]:
         from followspot.media.sources import open_source
 
         with open_source(self.path) as source:

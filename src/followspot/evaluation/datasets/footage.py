@@ -3,7 +3,7 @@
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -25,7 +25,7 @@ class Footage(Protocol):
     def fingerprint(self) -> str:
         """A cheap value that tells this footage from other footage of the same name."""
 
-    def frames(self) -> Iterator[Pixels | Picture]: ...
+    def frames(self) -> Generator[Pixels | Picture, None, None]: ...
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class NumberedImages:
     def fingerprint(self) -> str:
         return f"{self.names[0]} to {self.names[-1]}"
 
-    def frames(self) -> Iterator[Pixels]:
+    def frames(self) -> Generator[Pixels, None, None]:
         if self.place.is_dir():
             yield from (read_image(self.place / name) for name in self.names)
             return
@@ -92,7 +92,7 @@ def visible_entries(folder: Path, pattern: str = "*") -> list[Path]:
 
 
 def _by_number(names: Iterable[str]) -> dict[int, str]:
-    found = {}
+    found: dict[int, str] = {}
     for name in sorted(names):
         stem, _, suffix = name.rpartition("/")[2].partition(".")
         if stem.isdecimal() and suffix.lower() in ("jpg", "jpeg", "png"):

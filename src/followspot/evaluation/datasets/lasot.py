@@ -56,7 +56,7 @@ def find(root: Path) -> Dataset:
         listed = [clips[name] for name in names if name in clips]
         notes = size_notes("LaSOT's test set", len(names), SIZE)
         if absent := [name for name in names if name not in clips]:
-            notes.append(f"{len(absent)} listed sequences are not in this copy, as {absent[0]}")
+            notes.append(f"{len(absent)} listed sequences are not here, {absent[0]} first")
         return Dataset("lasot", "LaSOT", listed, len(names), notes)
     found = [clip for clip in clips.values() if not _in_extension(clip)]
     if len(found) > SIZE:

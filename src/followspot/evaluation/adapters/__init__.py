@@ -1,0 +1,1 @@
+"""Followspot as a tracker inside other toolkits."""
