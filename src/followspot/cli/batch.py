@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--workers", type=int, metavar="N", help="videos at once (default: 1, or one a GPU)"
     )
-    parser.add_argument("--ray-address", metavar="ADDRESS", help="a Ray cluster to run on")
+    parser.add_argument("--ray", metavar="ADDRESS", help="a Ray cluster's HOST:PORT, or auto")
     add_tracking_options(parser)
 
 
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         overwrite=arguments.overwrite,
         overlay=not arguments.no_overlay,
         workers=arguments.workers,
-        ray_address=arguments.ray_address,
+        ray_address=arguments.ray,
         progress=True,
     ):
         counts[outcome.status] += 1

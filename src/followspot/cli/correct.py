@@ -58,17 +58,22 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _edited(job: "Job", arguments: argparse.Namespace) -> "Plan":
     """Every option means the names as they were, so renaming comes last."""
-    plan = job.plan
+    from followspot.runs.edits import End
+    from followspot.runs.schedule import check_within
+
+    plan, frames = job.plan, job.run.record.frames
+    if arguments.frame is not None:
+        check_within(frames, arguments.frame, "--frame")
     if arguments.frames and not arguments.swap:
         raise FollowspotError("--frames goes with --swap; a correction takes --frame N")
     for first, second in arguments.swap:
         plan = plan.with_swap(first, second, *(arguments.frames or (_frame(arguments), None)))
     for (name,) in arguments.unmark:
         frame = _frame(arguments)
-        is_end = frame in plan.object(name).ends
+        is_end = End(name, frame) in plan.ends
         plan = plan.without_end(name, frame) if is_end else plan.without_prompt(name, frame)
     plan = _marked(job, plan, arguments)
-    plan = plan.with_ends((name, _frame(arguments)) for (name,) in arguments.end)
+    plan = plan.with_ends(End(name, _frame(arguments)) for (name,) in arguments.end)
     for (name,) in arguments.delete:
         plan = plan.without_object(name)
     for name, new_name in arguments.rename:
@@ -97,10 +102,7 @@ def _marked(job: "Job", plan: "Plan", arguments: argparse.Namespace) -> "Plan":
         prompts.append(
             job.clicked(name, frame, **shapes) if clicks else Prompt(name, frame, **shapes)
         )
-    backward = arguments.direction == "backward"
-    for prompt in sorted(prompts, key=lambda prompt: prompt.frame, reverse=backward):
-        plan = plan.with_prompt(prompt, arguments.direction)
-    return plan.with_ends(marking.ends)
+    return plan.with_prompts(prompts, arguments.direction).with_ends(marking.ends)
 
 
 def _frame(arguments: argparse.Namespace) -> int:

@@ -1,7 +1,10 @@
 """The plain data that a plan is made of, and its JSON form."""
 
+import hashlib
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 from followspot.errors import FollowspotError
@@ -18,19 +21,16 @@ FOREVER = 2**53  # the stop of a range that runs to the source's end
 class PlannedObject:
     name: str
     colour: str
-    ends: tuple[int, ...] = ()  # frames from which it is not tracked, until its next prompt
     deleted: bool = False  # kept out of sight, because a swap gave its results to another
 
     def __post_init__(self) -> None:
         check_object_name(self.name)
         check_colour(self.colour)
-        for frame in self.ends:
-            check_frame(frame)
 
 
 @dataclass(frozen=True)
 class Mark:
-    """A prompt, and which way it carries: as far as the object's next prompt on that side."""
+    """A prompt, and which way it carries: as far as the object's next prompt or end there."""
 
     prompt: Prompt
     direction: Direction = "forward"
@@ -42,10 +42,68 @@ class Mark:
                 f"a direction is one of {', '.join(DIRECTIONS)}, not {self.direction!r}"
             )
 
+    @cached_property
+    def shapes(self) -> dict[str, Any]:
+        """The prompt's box, points and mask, ready for JSON."""
+        prompt = self.prompt
+        shapes = {
+            "box": prompt.box and list(prompt.box),
+            "points": [list(point) for point in prompt.points],
+            "negative_points": [list(point) for point in prompt.negative_points],
+            "mask": prompt.mask and prompt.mask.to_rle(),
+        }
+        return {name: shape for name, shape in shapes.items() if shape}
+
+    @cached_property
+    def key(self) -> str:
+        """The name stays out of it, so that renaming keeps the results."""
+        return digest([self.prompt.frame, self.shapes])
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.prompt.object,)
+
+    def renamed(self, name: str) -> "Mark":
+        return replace(self, prompt=replace(self.prompt, object=name))
+
+    def to_dict(self) -> dict[str, Any]:
+        place = {"object": self.prompt.object, "frame": self.prompt.frame}
+        return place | self.shapes | {"direction": self.direction}
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "Mark":
+        prompt = Prompt(
+            values["object"],
+            values["frame"],
+            values.get("box"),
+            values.get("points", ()),
+            values.get("negative_points", ()),
+            Mask.from_rle(values["mask"]) if "mask" in values else None,
+        )
+        return cls(prompt, values["direction"])
+
+
+@dataclass(frozen=True)
+class End:
+    """The first frame, in the direction of tracking, without the object. A prompt restarts it."""
+
+    object: str
+    frame: int
+
+    def __post_init__(self) -> None:
+        check_frame(self.frame)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.object,)
+
+    def renamed(self, name: str) -> "End":
+        return End(name, self.frame)
+
 
 @dataclass(frozen=True)
 class Swap:
-    """Two objects exchange their results and prompts on the frames `start:stop`."""
+    """Two objects exchange their results, prompts and ends on the frames `start:stop`."""
 
     first: str
     second: str
@@ -57,8 +115,15 @@ class Swap:
             raise FollowspotError(f"a swap needs two objects, not {self.first!r} twice")
         check_range(self.start, self.stop)
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.first, self.second
 
-Edit = Mark | Swap
+    def renamed(self, first: str, second: str) -> "Swap":
+        return Swap(first, second, self.start, self.stop)
+
+
+Edit = Mark | End | Swap
 
 
 def check_frame(frame: int) -> None:
@@ -74,23 +139,5 @@ def check_range(start: int, stop: int | None) -> None:
             raise FollowspotError(f"the frames {start}:{stop} are none: A:B stops before B")
 
 
-def prompt_to_dict(prompt: Prompt) -> dict[str, Any]:
-    shapes = {
-        "box": prompt.box and list(prompt.box),
-        "points": [list(point) for point in prompt.points],
-        "negative_points": [list(point) for point in prompt.negative_points],
-        "mask": prompt.mask and prompt.mask.to_rle(),
-    }
-    given = {name: shape for name, shape in shapes.items() if shape}
-    return {"object": prompt.object, "frame": prompt.frame, **given}
-
-
-def prompt_from_dict(values: Mapping[str, Any]) -> Prompt:
-    return Prompt(
-        values["object"],
-        values["frame"],
-        values.get("box"),
-        values.get("points", ()),
-        values.get("negative_points", ()),
-        Mask.from_rle(values["mask"]) if values.get("mask") else None,
-    )
+def digest(values: object) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:16]

@@ -23,7 +23,7 @@ from followspot.runs.overlays import GrowingOverlay, draw_overlay
 from followspot.runs.plan import Plan
 from followspot.runs.record import Record
 from followspot.runs.request import Request, check_same_source
-from followspot.runs.schedule import Task, check_plan, schedule
+from followspot.runs.schedule import Task, check_frames, check_source, schedule
 from followspot.runs.sweep import Checkpoint, Sweep
 from followspot.runs.writer import RunWriter
 
@@ -143,10 +143,11 @@ class Job:
         """
         if plan == self.plan:
             return
+        check_frames(plan, self.run.record.frames)
         if self._is_spent() and plan.timeline.legs() - self.plan.timeline.legs():
             raise FollowspotError(f"{self.run.name} was live: its frames cannot be tracked again")
         if self._sweeps(plan):
-            check_plan(plan, self.source, self.run.record.frames)
+            check_source(plan, self.source, self.run.record.start)
             if prepare:
                 self._writer.check_weights(self.engine.network().describe())
         self._writer.save_plan(plan)
@@ -211,6 +212,7 @@ class Job:
         `direction` leaves the other direction's work for later. With `overlay`, a run that is
         one pass forwards draws its overlay on the way, which spares `draw_overlay` the work.
         """
+        self._check_idle()
         self._stop_tracking()
         self._paused = False
         self._tracking = self._track(direction, overlay)
@@ -233,8 +235,9 @@ class Job:
 
     def close(self) -> None:
         """Publish, drop the results that only an undo could need, and release the folder."""
-        self._stop_tracking()
+        self._check_idle()
         with self._cleanup:
+            self._stop_tracking()
             self.publish()
             legs = self.run.record.timeline.legs()
             self._writer.store.keep_only(legs, states=not self.run.complete)
@@ -247,10 +250,12 @@ class Job:
         with suppress(*(FollowspotError, OSError) if error else ()):
             self.close()
 
+    def _check_idle(self) -> None:
+        if self._tracking and inspect.getgeneratorstate(self._tracking) == inspect.GEN_RUNNING:
+            raise FollowspotError("this job is tracking in another thread: pause it, and wait")
+
     def _stop_tracking(self) -> None:
         if self._tracking:
-            if inspect.getgeneratorstate(self._tracking) == inspect.GEN_RUNNING:
-                raise FollowspotError("this job is tracking in another thread: pause it, and wait")
             self._tracking.close()
 
     def _frame_count(self) -> int:

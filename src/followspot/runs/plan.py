@@ -2,7 +2,7 @@
 
 import difflib
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,19 +10,11 @@ from typing import Any
 from followspot.errors import FollowspotError
 from followspot.prompts import Prompt, check_object_count
 from followspot.runs.colours import default_colour
-from followspot.runs.edits import (
-    Direction,
-    Edit,
-    Mark,
-    PlannedObject,
-    Swap,
-    check_frame,
-    prompt_from_dict,
-    prompt_to_dict,
-)
+from followspot.runs.edits import Direction, Edit, End, Mark, PlannedObject, Swap
 from followspot.runs.timeline import Lane, Piece, Timeline, lay_out
 
 MAX_EDITS = 100_000
+_KINDS = {Mark: "prompts", End: "ends", Swap: "swaps"}
 
 
 @dataclass(frozen=True)
@@ -49,7 +41,7 @@ class Plan:
         cls,
         prompts: Iterable[Prompt],
         direction: Direction = "forward",
-        ends: Iterable[tuple[str, int]] = (),
+        ends: Iterable[End] = (),
     ) -> "Plan":
         """Each object starts at its first prompt (its last, backwards); the rest correct it."""
         prompts = list(prompts)
@@ -75,6 +67,11 @@ class Plan:
             for keyframe in lane.keyframes
         )
 
+    @property
+    def ends(self) -> tuple[End, ...]:
+        lanes = self.lanes.items()
+        return tuple(End(name, ending.frame) for name, lane in lanes for ending in lane.endings)
+
     @cached_property
     def timeline(self) -> Timeline:
         return Timeline(
@@ -99,21 +96,23 @@ class Plan:
 
     def without_object(self, name: str) -> "Plan":
         planned = self.object(name)
-        if any(isinstance(edit, Swap) and name in (edit.first, edit.second) for edit in self.edits):
+        if any(isinstance(edit, Swap) and name in edit.names for edit in self.edits):
             taken = {other.name for other in self.cast}
             alias = next(a for n in itertools.count(1) if (a := f"(deleted {n})") not in taken)
             return self.with_name(name, alias)._changed(alias, deleted=True)
-        return Plan(
-            tuple(other for other in self.cast if other is not planned),
-            tuple(e for e in self.edits if isinstance(e, Swap) or e.prompt.object != name),
-        )
+        cast = tuple(other for other in self.cast if other is not planned)
+        return Plan(cast, tuple(edit for edit in self.edits if name not in edit.names))
 
     def with_name(self, name: str, new_name: str) -> "Plan":
         planned = self.object(name)
-        return Plan(
-            tuple(replace(p, name=new_name) if p is planned else p for p in self.cast),
-            tuple(_renamed(edit, {name: new_name}) for edit in self.edits),
+        cast = tuple(replace(p, name=new_name) if p is planned else p for p in self.cast)
+        edits = (
+            edit.renamed(*(new_name if each == name else each for each in edit.names))
+            if name in edit.names
+            else edit
+            for edit in self.edits
         )
+        return Plan(cast, tuple(edits))
 
     def with_colour(self, name: str, colour: str) -> "Plan":
         return self._changed(name, colour=colour)
@@ -123,98 +122,105 @@ class Plan:
 
         Without a direction, it carries the way that this frame was tracked, or else forwards.
         """
-        name, frame = prompt.object, prompt.frame
-        plan = self if name in self.lanes else self.with_object(name)
-        if frame in plan.object(name).ends:
-            plan = plan.without_end(name, frame)
-        if keyframe := plan.lanes[name].keyframe_at(frame):
-            old = plan._mark(keyframe.edit)
-            new = Mark(replace(prompt, object=old.prompt.object), direction or old.direction)
-            return plan._edited(keyframe.edit, new)
-        leg = plan.lanes[name].leg_at(frame)
-        direction = direction or ("backward" if leg and leg.step < 0 else "forward")
-        return Plan(plan.cast, (*plan.edits, Mark(prompt, direction)))
+        return self.with_prompts([prompt], direction)
+
+    def with_prompts(self, prompts: Sequence[Prompt], direction: Direction | None = None) -> "Plan":
+        plan = self
+        for name in dict.fromkeys(prompt.object for prompt in prompts):
+            plan = plan if name in plan.lanes else plan.with_object(name)
+        changes: dict[int, Edit | None] = {}
+        added = []
+        for prompt in prompts:
+            lane = plan.lanes[prompt.object]
+            if ending := lane.ending_at(prompt.frame):
+                changes[ending.edit] = None
+            if keyframe := lane.keyframe_at(prompt.frame):
+                old = plan._mark(keyframe.edit)
+                changes[keyframe.edit] = Mark(prompt, direction or old.direction).renamed(
+                    *old.names
+                )
+            else:
+                backward = (leg := lane.leg_at(prompt.frame)) and leg.step < 0
+                added.append(Mark(prompt, direction or ("backward" if backward else "forward")))
+        added.sort(key=lambda mark: mark.prompt.frame * (-1 if mark.direction == "backward" else 1))
+        return plan._edited(changes, added)
 
     def without_prompt(self, name: str, frame: int) -> "Plan":
-        keyframe = self.lanes[self.object(name).name].keyframe_at(frame)
-        if keyframe is None:
+        if (keyframe := self._lane(name).keyframe_at(frame)) is None:
             raise FollowspotError(f"{name!r} has no prompt on frame {frame}")
-        return self._edited(keyframe.edit)
-
-    def with_ends(self, ends: Iterable[tuple[str, int]]) -> "Plan":
-        """End each (name, frame): it is not tracked from that frame on, until its next prompt."""
-        frames = {planned.name: set(planned.ends) for planned in self.cast}
-        for name, frame in ends:
-            check_frame(frame)
-            lane = self.lanes[self.object(name).name]
-            if frame not in frames[name] and (lane.keyframe_at(frame) or not lane.leg_at(frame)):
-                reason = "has a prompt" if lane.keyframe_at(frame) else "is not tracked"
-                raise FollowspotError(f"{name!r} cannot end on frame {frame}, where it {reason}")
-            frames[name].add(frame)
-        cast = (replace(p, ends=tuple(sorted(frames[p.name]))) for p in self.cast)
-        return Plan(tuple(cast), self.edits)
+        return self._edited({keyframe.edit: None})
 
     def with_end(self, name: str, frame: int) -> "Plan":
-        return self.with_ends([(name, frame)])
+        """The object is not tracked from this frame on, until its next prompt."""
+        return self.with_ends([End(name, frame)])
+
+    def with_ends(self, ends: Iterable[End]) -> "Plan":
+        added = [e for e in dict.fromkeys(ends) if not self._lane(e.object).ending_at(e.frame)]
+        for end in added:
+            lane = self._lane(end.object)
+            if (is_prompted := lane.keyframe_at(end.frame)) or not lane.leg_at(end.frame):
+                reason = "has a prompt" if is_prompted else "is not tracked"
+                raise FollowspotError(
+                    f"{end.object!r} cannot end on frame {end.frame}, where it {reason}"
+                )
+        return self._edited({}, added) if added else self
 
     def without_end(self, name: str, frame: int) -> "Plan":
-        return self._changed(name, ends=tuple(e for e in self.object(name).ends if e != frame))
+        if (ending := self._lane(name).ending_at(frame)) is None:
+            raise FollowspotError(f"{name!r} does not end on frame {frame}")
+        return self._edited({ending.edit: None})
 
     def with_swap(self, first: str, second: str, start: int = 0, stop: int | None = None) -> "Plan":
         """Exchange two identities on the frames `start:stop`. Nothing is tracked again."""
         swap = Swap(self.object(first).name, self.object(second).name, start, stop)
-        return Plan(self.cast, (*self.edits, swap))
+        return self._edited({}, [swap])
 
     def extended(self, direction: Direction) -> "Plan":
         """Let each object's outermost prompt carry on to the source's edge, where none does."""
-        edits = list(self.edits)
-        for lane in lay_out([replace(p, ends=()) for p in self.cast], self.edits).values():
-            for step, outermost in ((1, lane.keyframes[-1:]), (-1, lane.keyframes[:1])):
-                if outermost and direction != ("backward" if step > 0 else "forward"):
-                    beyond, position = outermost[0].frame + step, outermost[0].edit
-                    if beyond >= 0 and lane.leg_at(beyond) is None:
-                        edits[position] = replace(self._mark(position), direction="both")
-        return Plan(self.cast, tuple(edits))
+        changes: dict[int, Edit | None] = {}
+        for lane in self.lanes.values():
+            sides = (("backward", lane.keyframes[-1:], 1), ("forward", lane.keyframes[:1], -1))
+            for inward, outermost, step in sides:
+                for keyframe in outermost if direction != inward else ():
+                    mark, beyond = self._mark(keyframe.edit), keyframe.frame + step
+                    if mark.direction == inward and beyond >= 0 and not lane.leg_at(beyond):
+                        changes[keyframe.edit] = replace(mark, direction="both")
+        return self._edited(changes)
 
     def to_dict(self) -> dict[str, Any]:
-        prompts: list[dict[str, Any]] = []
-        swaps = []
-        for edit in self.edits:
-            if isinstance(edit, Swap):
-                swaps.append(asdict(edit) | {"after_prompts": len(prompts)})
-            else:
-                prompts.append(prompt_to_dict(edit.prompt) | {"direction": edit.direction})
-        objects = [asdict(planned) | {"ends": list(planned.ends)} for planned in self.cast]
-        return {"objects": objects, "prompts": prompts, "swaps": swaps}
+        """The edits are listed by kind, each with its `order` among them all."""
+        values: dict[str, Any] = {"objects": [asdict(planned) for planned in self.cast]}
+        values |= {kind: [] for kind in _KINDS.values()}
+        for order, edit in enumerate(self.edits):
+            entry = edit.to_dict() if isinstance(edit, Mark) else asdict(edit)
+            values[_KINDS[type(edit)]].append(entry | {"order": order})
+        return values
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Plan":
-        edits: list[Edit] = [Mark(prompt_from_dict(p), p["direction"]) for p in values["prompts"]]
-        for s in reversed(values["swaps"]):
-            edits.insert(s["after_prompts"], Swap(s["first"], s["second"], s["start"], s["stop"]))
-        cast = (
-            PlannedObject(p["name"], p["colour"], tuple(p["ends"]), p["deleted"])
-            for p in values["objects"]
-        )
-        return cls(tuple(cast), tuple(edits))
+        edits: dict[int, Edit] = {p["order"]: Mark.from_dict(p) for p in values["prompts"]}
+        edits |= {e["order"]: End(e["object"], e["frame"]) for e in values["ends"]}
+        for swap in values["swaps"]:
+            edits[swap["order"]] = Swap(swap["first"], swap["second"], swap["start"], swap["stop"])
+        if len(edits) != sum(len(values[kind]) for kind in _KINDS.values()):
+            raise FollowspotError("each prompt, end and swap needs an `order` of its own")
+        cast = (PlannedObject(p["name"], p["colour"], p["deleted"]) for p in values["objects"])
+        return cls(tuple(cast), tuple(edits[order] for order in sorted(edits)))
+
+    def _lane(self, name: str) -> Lane:
+        return self.lanes[self.object(name).name]
 
     def _mark(self, position: int) -> Mark:
         mark = self.edits[position]
         assert isinstance(mark, Mark)
         return mark
 
-    def _edited(self, position: int, *edits: Edit) -> "Plan":
-        return Plan(self.cast, (*self.edits[:position], *edits, *self.edits[position + 1 :]))
+    def _edited(self, changes: Mapping[int, Edit | None], added: Sequence[Edit] = ()) -> "Plan":
+        """`changes` replace edits by position, or with None remove them."""
+        kept = (changes.get(position, edit) for position, edit in enumerate(self.edits))
+        return Plan(self.cast, (*filter(None, kept), *added))
 
     def _changed(self, name: str, **changes: Any) -> "Plan":
         planned = self.object(name)
         cast = (replace(p, **changes) if p is planned else p for p in self.cast)
         return Plan(tuple(cast), self.edits)
-
-
-def _renamed(edit: Edit, names: Mapping[str, str]) -> Edit:
-    if isinstance(edit, Swap):
-        first, second = (names.get(name, name) for name in (edit.first, edit.second))
-        return replace(edit, first=first, second=second)
-    name = edit.prompt.object
-    return replace(edit, prompt=replace(edit.prompt, object=names[name])) if name in names else edit

@@ -13,7 +13,7 @@ from followspot.errors import FollowspotError
 from followspot.masks import Mask
 from followspot.pictures import check_picture_size
 from followspot.prompts import DEFAULT_OBJECT, Prompt
-from followspot.runs.edits import Direction, check_frame
+from followspot.runs.edits import Direction, End, check_frame
 from followspot.runs.plan import Plan
 from followspot.runs.sheets import Cells, located, read_sheet, read_text
 
@@ -31,7 +31,7 @@ class Marking:
     """Gathers shapes into one prompt for each object and frame. A frame of None is the default."""
 
     shapes: dict[tuple[str, int | None], dict[str, Any]] = field(default_factory=dict)
-    ends: list[tuple[str, int]] = field(default_factory=list)
+    ends: list[End] = field(default_factory=list)
     saved: Plan | None = None  # a whole plan, from a run's record
 
     def add(self, name: str, frame: int | None, **shapes: Any) -> None:
@@ -72,11 +72,12 @@ class Marking:
             name = cells.text("object") or DEFAULT_OBJECT
             x, y, w, h = box = [cells.number(column) for column in "xywh"]
             shapes: dict[str, Any] = {}
+            label = cells.text("label").lower()
+            if label not in _LABELS and not (None not in box and cells.text("object")):
+                raise FollowspotError(f"a label is 1 or 0, not {label!r}; names go under `object`")
             if None not in box:
                 shapes["box"] = box
             elif None not in (x, y) and w is h is None:
-                if (label := cells.text("label").lower()) not in _LABELS:
-                    raise FollowspotError(f"a point's label is 1 or 0, not {label!r}")
                 shapes[_LABELS[label]] = [(x, y)]
             elif box != [None] * 4:
                 raise FollowspotError("a box needs x, y, w and h, and a point x and y alone")
@@ -103,8 +104,7 @@ class Marking:
         if shapes:
             self.add(name, frame, **shapes)
         if end is not None:
-            check_frame(end)
-            self.ends.append((name, end))
+            self.ends.append(End(name, end))
 
     def _add_json(self, path: Path, text: str) -> None:
         try:

@@ -5,13 +5,12 @@ from pathlib import Path
 
 from followspot.errors import FollowspotError
 from followspot.media.sources import Source, is_live, open_source
-from followspot.runs.edits import FOREVER, Direction, check_range
+from followspot.runs.edits import FOREVER, Direction, check_range, digest
 from followspot.runs.origin import Location, Origin
 from followspot.runs.parallel import portable
 from followspot.runs.plan import Plan
 from followspot.runs.record import Record
-from followspot.runs.schedule import check_plan
-from followspot.runs.timeline import digest
+from followspot.runs.schedule import check_frames, check_source
 from followspot.settings import Settings
 
 Frames = tuple[int, int | None]  # start and stop; None is the source's end
@@ -28,6 +27,7 @@ class Request:
 
     def __post_init__(self) -> None:
         check_range(*self.frames)
+        check_frames(self.plan, self.span)
 
     @property
     def span(self) -> range:
@@ -37,7 +37,7 @@ class Request:
         """The source, once it is clear that the plan fits it."""
         source = open_source(self.source, fps=self.fps)
         try:
-            check_plan(self.plan, source, self.span)
+            check_source(self.plan, source, self.frames[0])
         except BaseException:
             source.close()
             raise

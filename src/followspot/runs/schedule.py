@@ -51,20 +51,28 @@ def schedule(plan: Plan, frames: range, progress: Mapping[str, Progress]) -> lis
     return [sweeps[kind] for kind in sorted(sweeps)]
 
 
-def check_plan(plan: Plan, source: Source, frames: range) -> None:
-    """Refuse a plan that does not fit the source, or these frames of it."""
-    furthest = max([frames.start, *(prompt.frame for prompt in plan.prompts)])
-    furthest = max([furthest, *(edit.start for edit in plan.edits if isinstance(edit, Swap))])
-    if furthest and not source.live:
-        source.frame(furthest)
+def check_frames(plan: Plan, frames: range) -> None:
+    """Refuse a plan that reaches outside a run's frames."""
+    for prompt in plan.prompts:
+        check_within(frames, prompt.frame, f"the prompt of {prompt.object!r} on frame")
+    for swap in (edit for edit in plan.edits if isinstance(edit, Swap)):
+        nearest = min(max(swap.start, frames.start), (swap.stop or FOREVER) - 1)
+        check_within(frames, nearest, "the swap on frame")
+
+
+def check_within(frames: range, frame: int, what: str) -> None:
+    if frame not in frames:
+        stop = "" if frames.stop == FOREVER else frames.stop
+        raise FollowspotError(f"{what} {frame} is outside the run's frames {frames.start}:{stop}")
+
+
+def check_source(plan: Plan, source: Source, start: int) -> None:
+    """Refuse a plan that does not fit the source."""
     for prompt in plan.prompts:
         prompt.check_inside(source.size)
-        if prompt.frame not in frames:
-            stop = "" if frames.stop == FOREVER else frames.stop
-            raise FollowspotError(
-                f"{prompt.object!r} is prompted on frame {prompt.frame}, "
-                f"outside the run's frames {frames.start}:{stop}"
-            )
     legs = (leg for lane in plan.lanes.values() for _, _, leg in lane.stretches())
     if source.live and any(leg.step < 0 for leg in legs):
         raise FollowspotError("a live source can only be tracked forwards")
+    furthest = max([start, *(prompt.frame for prompt in plan.prompts)])
+    if furthest and not source.live:
+        source.frame(furthest)

@@ -17,6 +17,11 @@ from followspot.runs.tables import unguard_cell
 MAX_FILE_BYTES = 64 * 2**20
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 20  # rows
+_SUSPECTS = {
+    **dict.fromkeys(("time", "t", "seconds", "timestamp"), "frame"),
+    **dict.fromkeys(("id", "name", "animal", "subject", "track", "class"), "object"),
+    **dict.fromkeys(("x2", "xmax", "right", "width"), "w"),
+}
 
 
 @dataclass(frozen=True)
@@ -103,15 +108,24 @@ def read_sheet(path: Path, columns: Collection[str], aliases: Mapping[str, str])
 
 
 def _check_header(path: Path, header: list[str], columns: Collection[str]) -> None:
-    """Other columns are a person's own notes, unless they look like a slip of the pen."""
+    """Other columns are a person's own notes, unless they seem meant as one that is absent."""
     if not set(header) & set(columns):
         raise FollowspotError(f"{path} needs a header row that names columns: {', '.join(columns)}")
     absent = [column for column in columns if column not in header]
     for name in header:
-        if name in columns and header.count(name) > 1:
-            raise FollowspotError(f"{path} has two columns named {name}")
-        if name not in columns and (meant := difflib.get_close_matches(name, absent, 1, 0.6)):
-            raise FollowspotError(f"{path} has a column {name!r}: call it {meant[0]}, or remove it")
+        if name in columns:
+            if header.count(name) > 1:
+                raise FollowspotError(f"{path} has two columns named {name}")
+            continue
+        words = [_SUSPECTS.get(word, word) for word in re.split(r"[\W_]+", name)]
+        meant = [w for w in words if w in absent] or difflib.get_close_matches(
+            name, absent, 1, 0.75
+        )
+        if meant:
+            raise FollowspotError(
+                f"{path} has a column {name!r} and none named {meant[0]}: add that, "
+                f"or remove {name!r}. The columns are {', '.join(columns)}"
+            )
 
 
 def _column_name(cell: str) -> str:

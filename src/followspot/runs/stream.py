@@ -42,11 +42,7 @@ def track(
     `box` is X, Y, W, H on the first of `frames`, which are (start, stop); backwards it is on the
     last. With `direction="both"` the frames come forwards from the prompts, then backwards.
     """
-    if isinstance(frames, range):
-        if frames.step != 1:
-            raise FollowspotError(f"frames cannot be skipped: {frames} has a step")
-        frames = frames.start, frames.stop
-    frames = frames or (0, None)
+    frames = _checked_frames(frames)
     plan = prompts if isinstance(prompts, Plan) else Plan.of(prompts, direction)
     if box is not None:
         plan = plan.with_prompt(
@@ -60,6 +56,16 @@ def track(
     return results
 
 
+def _checked_frames(frames: object) -> Frames:
+    if frames is None:
+        return 0, None
+    if isinstance(frames, range) and frames.step == 1:
+        return frames.start, frames.stop
+    if isinstance(frames, tuple | list) and len(frames) == 2:
+        return frames[0], frames[1]
+    raise FollowspotError(f"frames are (start, stop), or a range with no step, not {frames!r}")
+
+
 def _results(request: Request, engine: Engine) -> Generator[FrameResult, None, None]:
     timeline, sweeps = request.plan.timeline, schedule(request.plan, request.span, {})
     with ExitStack() as cleanup:
@@ -70,7 +76,7 @@ def _results(request: Request, engine: Engine) -> Generator[FrameResult, None, N
             path = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), files.STORE)
             store, writer = Store(path), cleanup.enter_context(closing(StoreWriter(path)))
         for number, tasks in enumerate(sweeps):
-            sweep = Sweep(tasks, timeline, source, engine, store, request.explain)
+            sweep = Sweep(tasks, timeline, source, engine, store, request.explain, revises=False)
             for step in cleanup.enter_context(closing(iter(sweep))):
                 if not isinstance(step, Step):
                     continue

@@ -61,7 +61,9 @@ class Sweep:
         engine: Engine,
         store: Store | None,
         explain: bool = False,
+        revises: bool = True,
     ) -> None:
+        """With `revises`, a prompt may take its object from a track that an earlier sweep made."""
         self.step = tasks[0].leg.step
         self.source_stop: int | None = None  # set if the source ends before the tasks do
         self._timeline, self._source, self._engine, self._store = timeline, source, engine, store
@@ -71,7 +73,7 @@ class Sweep:
         self._running: dict[str, _Runner] = {}  # by leg, in the tracker's order
         self._finished: dict[str, Progress] = {}  # since the last checkpoint
         self._reached = tasks[0].first
-        self._stopping = False
+        self._revises, self._stopping = revises, False
 
     def stop(self) -> None:
         """End after the frame in hand. Any thread may call this."""
@@ -145,9 +147,12 @@ class Sweep:
         by_alias = {result.object: result for result in answer}
         results = {leg: by_alias[runner.alias] for leg, runner in self._running.items()}
         for leg, runner in self._running.items():
-            if leg in prompts:
+            if leg in prompts and self._revises:
                 runner.displaced = tuple(_taken_over(results[leg], others))
             else:
+                runner.displaced = tuple(
+                    key for key in runner.displaced if not _apart(results[leg], others.get(key))
+                )
                 rivals = [other for key, other in others.items() if key not in runner.displaced]
                 results[leg] = _yield_pixels(results[leg], rivals)
         return Step(frame, results, fixed)
@@ -217,11 +222,15 @@ class Sweep:
 
 
 def _taken_over(prompted: ObjectResult, others: dict[str, ObjectResult]) -> Iterator[str]:
-    """A prompt that lies mostly on another track says that the other is wrong."""
+    """A prompt that lies mostly on another track says that the other is wrong, until they part."""
     for leg, other in others.items():
         mask = prompted.mask
         if mask and other.mask and mask.overlap(other.mask) > mask.area / 2:
             yield leg
+
+
+def _apart(result: ObjectResult, other: ObjectResult | None) -> bool:
+    return bool(other and other.mask and result.mask and not result.mask.overlap(other.mask))
 
 
 def _yield_pixels(result: ObjectResult, rivals: Sequence[ObjectResult]) -> ObjectResult:

@@ -1,0 +1,154 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from run_checks import on
+
+from followspot.errors import FollowspotError
+from followspot.prompts import MAX_OBJECTS, Prompt
+from followspot.runs.edits import DIRECTIONS, End
+from followspot.runs.plan import Plan
+
+
+def picture(plan, name, frames=12):
+    """For each frame, the prompted frame that it is tracked from: negative if backwards."""
+    legs = map(plan.lanes[name].leg_at, range(frames))
+    return [leg and leg.prompt.frame * leg.step for leg in legs]
+
+
+def keys(plan, frames=14):
+    return [{shown.name: shown.leg for shown in plan.timeline.at(n)} for n in range(frames)]
+
+
+_ = None
+
+
+@pytest.mark.parametrize(
+    ("direction", "expected"),
+    [
+        ("forward", [_, _, _, 3, 3, 3, 3, 3, 8, 8, 8, 8]),
+        ("backward", [-3, -3, -3, -3, -8, -8, -8, -8, -8, _, _, _]),
+        ("both", [-3, -3, -3, 3, 3, 3, 3, 3, 8, 8, 8, 8]),
+    ],
+)
+def test_prompts_carry_as_far_as_the_next(direction, expected):
+    assert picture(Plan.of([on("red", 8), on("red", 3)], direction), "red") == expected
+
+
+def test_a_correction_carries_the_way_its_frame_was_tracked():
+    plan = Plan.of([on("red", 6)], "both").with_prompt(on("red", 2)).with_prompt(on("red", 9))
+    assert picture(plan, "red") == [-2, -2, -2, -6, -6, -6, 6, 6, 6, 9, 9, 9]
+    assert plan.lanes["red"].leg_at(0).earlier_prompts() == [on("red", 6)]
+
+
+def test_an_end_holds_until_the_next_prompt_and_stops_a_correction():
+    plan = Plan.of([on("red", 1), on("red", 9)], ends=[End("red", 5)]).with_prompt(on("red", 3))
+    assert picture(plan, "red") == [_, 1, 1, 3, 3, _, _, _, _, 9, 9, 9]
+    assert picture(plan.without_end("red", 5), "red")[3:9] == [3] * 6
+    assert plan.with_prompt(on("red", 5)).ends == ()
+
+
+def test_backwards_an_end_cuts_the_earlier_frames():
+    plan = Plan.of([on("red", 8)], "backward").with_end("red", 3)
+    assert picture(plan, "red") == [_, _, _, _, -8, -8, -8, -8, -8, _, _, _]
+
+
+def test_a_swap_takes_prompts_and_ends_along():
+    plan = Plan.of([on("red", 0), on("red", 5), on("blue", 1)], ends=[End("red", 7)])
+    swapped = plan.with_swap("red", "blue", 4, 9)
+    assert picture(swapped, "red") == [0, 0, 0, 0, 1, 1, 1, 1, 1, _, _, _]
+    assert picture(swapped, "blue") == [_, 1, 1, 1, 0, 5, 5, _, _, 1, 1, 1]
+    assert on("blue", 5, "red") in swapped.prompts
+    assert swapped.ends == (End("blue", 7),)
+    assert picture(swapped.without_prompt("blue", 5), "blue")[4:7] == [0, 0, 0]
+
+
+def test_a_correction_after_a_swap_keeps_the_name_that_it_was_given():
+    plan = Plan.of([on("red", 0), on("blue", 1)]).with_swap("red", "blue", 4, 9)
+    plan = plan.with_prompt(on("red", 6))
+    assert picture(plan, "red") == [0, 0, 0, 0, 1, 1, 6, 6, 6, 6, 6, 6]
+    assert picture(plan, "blue") == [_, 1, 1, 1, 0, 0, 0, 0, 0, 1, 1, 1]
+
+
+def test_deleting_an_object_keeps_what_a_swap_gave_the_other():
+    swapped = Plan.of([on("red", 0), on("blue", 1)]).with_swap("red", "blue", 4)
+    plan = swapped.without_object("blue")
+    assert [planned.name for planned in plan.objects] == ["red"]
+    assert plan.timeline.pieces["red"] == swapped.timeline.pieces["red"]
+    assert picture(plan.with_prompt(on("blue", 9)), "blue") == [_] * 9 + [9] * 3
+
+
+def test_extending_fills_only_what_nothing_covers():
+    plan = Plan.of([on("red", 4), on("red", 8)])
+    assert plan.extended("forward") == plan
+    assert picture(plan.extended("backward"), "red") == [-4] * 4 + [4] * 4 + [8] * 4
+    assert keys(plan.extended("both"))[4:] == keys(plan)[4:]
+
+
+def test_two_objects_with_one_prompt_have_results_of_their_own():
+    assert len(Plan.of([on("a", 0, "red"), on("b", 0, "red")]).timeline.legs()) == 2
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda plan: plan.with_name("red", "blue"), "already an object"),
+        (lambda plan: plan.with_name("red", " "), "one line of text"),
+        (lambda plan: plan.with_colour("red", "url(x)"), "#RRGGBB"),
+        (lambda plan: plan.with_end("red", 2), "has a prompt"),
+        (lambda plan: plan.with_end("red", 1), "is not tracked"),
+        (lambda plan: plan.with_swap("red", "red"), "two objects"),
+        (lambda plan: plan.with_swap("red", "bleu"), "no object 'bleu', only blue, red"),
+        (lambda plan: plan.with_swap("red", "blue", 5, 5), "5:5"),
+        (lambda plan: plan.without_prompt("red", 3), "no prompt on frame 3"),
+        (lambda plan: plan.with_prompt(on("red", 3), "sideways"), "direction"),
+        (lambda _: Plan.of([on("red", 3), on("red", 3)]), "two prompts on frame 3"),
+        (lambda _: Plan.of(on(str(n), 0, "red") for n in range(MAX_OBJECTS + 1)), "limit"),
+    ],
+)
+def test_bad_edits_are_refused(edit, message):
+    with pytest.raises(FollowspotError, match=message):
+        edit(Plan.of([on("red", 2), on("blue", 2)]))
+
+
+@st.composite
+def plans(draw):
+    plan = Plan().with_object("a").with_object("b").with_object("c")
+    names, frames = st.sampled_from("abc"), st.integers(0, 12)
+    for _ in range(draw(st.integers(0, 10))):
+        name, frame, kind = draw(names), draw(frames), draw(st.integers(0, 4))
+        lane = plan.lanes[name]
+        if kind == 0 and (other := draw(names)) != name:
+            plan = plan.with_swap(name, other, frame, draw(st.none() | st.integers(frame + 1, 14)))
+        elif kind == 1 and lane.keyframe_at(frame):
+            plan = plan.without_prompt(name, frame)
+        elif kind == 1 and lane.leg_at(frame):
+            plan = plan.with_end(name, frame)
+        else:
+            shapes = draw(st.sampled_from([{"mask": np.eye(4)}, {"points": [(1.5, 2)]}]))
+            direction = draw(st.sampled_from([None, *DIRECTIONS]))
+            plan = plan.with_prompt(Prompt(name, frame, **shapes), direction)
+    return plan
+
+
+@given(plans())
+def test_a_plan_survives_json(plan):
+    again = Plan.from_dict(json.loads(json.dumps(plan.to_dict())))
+    assert (again, again.timeline) == (plan, plan.timeline)
+
+
+@given(plans())
+def test_no_result_is_shown_twice_and_each_prompt_shows_on_its_frame(plan):
+    assert all(len(set(shown.values())) == len(shown) for shown in keys(plan))
+    for prompt in plan.prompts:
+        assert plan.lanes[prompt.object].leg_at(prompt.frame).prompt.frame == prompt.frame
+
+
+@given(plans(), st.integers(0, 12), st.integers(1, 5))
+def test_renaming_and_swapping_need_no_tracking(plan, start, length):
+    assert plan.with_name("a", "z").timeline.legs() == plan.timeline.legs()
+    once = plan.with_swap("a", "b", start, start + length)
+    assert [set(shown.values()) for shown in keys(once)] == [set(s.values()) for s in keys(plan)]
+    assert keys(once.with_swap("a", "b", start, start + length)) == keys(plan)
