@@ -100,6 +100,7 @@ def test_json_says_the_same(read):
         ('[{"box": [1, 2, 3, 4], "frame": true}]', "whole number"),
         ('[{"points": [1, 2]}]', "pairs of numbers"),
         ('[{"mask": {"size": [4, 4]}}]', "COCO RLE"),
+        ('[{"mask": {"size": [4, 4], "counts": "52"}}]', "COCO RLE"),
         ('[{"mask": {"size": [99999, 99999], "counts": ""}}]', "limit"),
     ],
 )

@@ -13,11 +13,12 @@ from followspot.cli.marks import (
 )
 from followspot.cli.options import add_tracking_options, settings_from
 from followspot.errors import FollowspotError
-from followspot.settings import Settings
 
 if TYPE_CHECKING:
     from followspot.runs.edits import Direction
     from followspot.runs.job import Job
+
+_OF_A_BARE_RESUME = {"run", "source", "out", "resume", "no_overlay"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -64,8 +65,7 @@ def _job(arguments: argparse.Namespace) -> "Job":
     settings = settings_from(arguments)
     marking = marking_from(arguments, DEFAULT_OBJECT)
     if not (marking.shapes or marking.saved):
-        options = ("frames", "frame", "direction", "fps", "explain")
-        bare = settings == Settings() and not any(getattr(arguments, name) for name in options)
+        bare = {name for name, value in vars(arguments).items() if value} <= _OF_A_BARE_RESUME
         if arguments.resume and bare:
             return Job.open(arguments.out, arguments.source)
         raise FollowspotError(

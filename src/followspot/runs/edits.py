@@ -37,10 +37,7 @@ class Mark:
 
     def __post_init__(self) -> None:
         check_frame(self.prompt.frame)
-        if self.direction not in DIRECTIONS:
-            raise FollowspotError(
-                f"a direction is one of {', '.join(DIRECTIONS)}, not {self.direction!r}"
-            )
+        check_direction(self.direction)
 
     @cached_property
     def shapes(self) -> dict[str, Any]:
@@ -124,6 +121,11 @@ class Swap:
 
 
 Edit = Mark | End | Swap
+
+
+def check_direction(direction: str) -> None:
+    if direction not in DIRECTIONS:
+        raise FollowspotError(f"a direction is one of {', '.join(DIRECTIONS)}, not {direction!r}")
 
 
 def check_frame(frame: int) -> None:

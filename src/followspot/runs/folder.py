@@ -5,7 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from followspot.errors import import_extra
+from followspot.errors import FollowspotError, import_extra
 from followspot.media.sources import Source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, Workings
@@ -54,7 +54,11 @@ class Run:
 
     @classmethod
     def open(cls, path: str | Path) -> "Run":
-        return cls(Path(path), Record.load(Path(path)))
+        folder = Path(path)
+        record = Record.load(folder)
+        if not (folder / files.STORE).is_file():
+            raise FollowspotError(f"{folder} has lost its {files.STORE}, which holds the results")
+        return cls(folder, record)
 
     @property
     def name(self) -> str:

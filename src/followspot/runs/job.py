@@ -2,7 +2,7 @@
 
 import inspect
 import threading
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -14,7 +14,7 @@ from followspot.media.sources import Source, open_source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, ObjectResult
 from followspot.runs import files
-from followspot.runs.edits import FOREVER, Direction
+from followspot.runs.edits import FOREVER, Direction, check_direction
 from followspot.runs.engine import Engine
 from followspot.runs.folder import Run
 from followspot.runs.opening import check_replaceable, claim_folder, lock_folder
@@ -104,9 +104,7 @@ class Job:
     ) -> "Job":
         """Open an earlier run. `source` says where its source is now, if that has moved."""
         folder = Path(folder)
-        if not (folder / files.STORE).is_file():
-            Record.load(folder)
-            raise FollowspotError(f"{folder} has lost its {files.STORE}, which holds the results")
+        Run.open(folder)  # so that no lock is left in a folder that is not a run's
         with ExitStack() as cleanup:
             lock_folder(folder, cleanup)
             record = Record.load(folder)
@@ -147,7 +145,9 @@ class Job:
         if self._is_spent() and plan.timeline.legs() - self.plan.timeline.legs():
             raise FollowspotError(f"{self.run.name} was live: its frames cannot be tracked again")
         if self._sweeps(plan):
-            check_source(plan, self.source, self.run.record.start)
+            check_source(plan, self.source)
+            if not self.source.live:
+                check_frames(plan, range(self.run.record.start, self.source.exact_count()))
             if prepare:
                 self._writer.check_weights(self.engine.network().describe())
         self._writer.save_plan(plan)
@@ -184,18 +184,16 @@ class Job:
     def pending(self) -> list[Pending]:
         """What `track` would do, from the last checkpoint on."""
         return [
-            Pending(
-                task.name, span.start, span.stop, "forward" if task.leg.step > 0 else "backward"
-            )
+            Pending(task.name, span.start, span.stop, task.direction)
             for tasks in self._sweeps(self.plan)
             for task in tasks
             if (span := task.frames(self._frame_count()))
         ]
 
-    def frames_left(self) -> int | None:
+    def frames_left(self, direction: Direction = "both") -> int | None:
         """How many results `track` would yield; None where the source's length is not known."""
         total = 0
-        for tasks in self._sweeps(self.plan):
+        for tasks in _going(direction, self._sweeps(self.plan)):
             covered = 0
             for span in sorted(
                 (t.frames(self._frame_count()) for t in tasks), key=lambda s: s.start
@@ -212,6 +210,7 @@ class Job:
         `direction` leaves the other direction's work for later. With `overlay`, a run that is
         one pass forwards draws its overlay on the way, which spares `draw_overlay` the work.
         """
+        check_direction(direction)
         self._check_idle()
         self._stop_tracking()
         self._paused = False
@@ -271,14 +270,15 @@ class Job:
         return schedule(plan, self.run.record.frames, self.run.store.progress())
 
     def _track(self, direction: Direction, overlay: bool) -> Generator[FrameResult, None, None]:
-        barred = {"forward": -1, "backward": 1, "both": 0}[direction]
         while not self._paused:
             plan = self.plan
             sweeps = self._sweeps(plan)
-            tasks = next((tasks for tasks in sweeps if tasks[0].leg.step != barred), None)
+            tasks = next(_going(direction, sweeps), None)
             if tasks is None:
                 break
-            one_pass = len(sweeps) == 1 and tasks[0].leg.step > 0 and not self.run.record.weights
+            one_pass = (
+                len(sweeps) == 1 and tasks[0].direction == "forward" and not self.run.record.weights
+            )
             yield from self._sweep(plan, tasks, overlay and one_pass)
         self.publish()
 
@@ -312,3 +312,7 @@ class Job:
                 writer.update(stop=sweep.source_stop)
             if overlay:
                 overlay.finish(self.run)
+
+
+def _going(direction: Direction, sweeps: list[list[Task]]) -> Iterator[list[Task]]:
+    return (tasks for tasks in sweeps if direction in ("both", tasks[0].direction))

@@ -7,7 +7,7 @@ from typing import Any
 from followspot.errors import FollowspotError
 from followspot.media.live import is_url
 from followspot.runs import prompt_files
-from followspot.runs.edits import DIRECTIONS, check_range
+from followspot.runs.edits import check_direction, check_range
 from followspot.runs.prompt_files import Marking
 from followspot.runs.request import Request, first_frame
 from followspot.runs.sheets import Cells, located, read_sheet
@@ -96,8 +96,7 @@ def _run_name(cells: Cells, video: Path) -> str:
 
 def _options(cells: Cells) -> dict[str, Any]:
     direction = cells.text("direction").lower().removesuffix("s")
-    if direction and direction not in DIRECTIONS:
-        raise FollowspotError(f"a direction is one of {', '.join(DIRECTIONS)}, not {direction!r}")
+    check_direction(direction or "forward")
     return {
         "start": cells.whole("start"),
         "stop": cells.whole("stop"),

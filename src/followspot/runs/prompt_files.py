@@ -1,7 +1,7 @@
 """Prompts as people write them down: JSON, CSV and mask images."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from followspot.errors import FollowspotError
+from followspot.geometry import Bitmap
 from followspot.masks import Mask
 from followspot.pictures import check_picture_size
 from followspot.prompts import DEFAULT_OBJECT, Prompt
@@ -20,9 +21,10 @@ from followspot.runs.sheets import Cells, located, read_sheet, read_text
 COLUMNS = ("object", "frame", "x", "y", "w", "h", "label", "mask", "end")
 ALIASES = {"name": "object", "width": "w", "height": "h", "left": "x", "top": "y"}
 _KEYS = ("object", "frame", "box", "points", "negative_points", "mask", "end")
+_MIXED = ("P", "PA", "LA", "RGBA", "CMYK")  # image modes whose raw values are not brightness
 _LABELS = {
-    **dict.fromkeys(("", "1", "+", "positive", "true", "yes"), "points"),
-    **dict.fromkeys(("0", "-", "negative", "false", "no"), "negative_points"),
+    **dict.fromkeys(("", "1", "1.0", "+", "positive", "true", "yes"), "points"),
+    **dict.fromkeys(("0", "0.0", "-", "negative", "false", "no"), "negative_points"),
 }
 
 
@@ -135,17 +137,20 @@ class Marking:
         self._add_entry(str(name) if type(name) is int else name, frame, end, given)
 
 
-def read_prompts(
-    paths: str | Path | Iterable[Path], default_frame: int = 0, direction: Direction = "forward"
-) -> Plan:
-    """The plan that JSON or CSV files of prompts describe."""
+def read_prompts(path: str | Path, frame: int = 0, direction: Direction = "forward") -> Plan:
+    """The plan that a JSON or CSV file describes. A prompt that names no frame is on `frame`."""
     marking = Marking()
-    for path in [Path(paths)] if isinstance(paths, str | Path) else paths:
-        marking.add_file(path)
-    return marking.plan(default_frame, direction)
+    marking.add_file(Path(path))
+    return marking.plan(frame, direction)
 
 
 def read_mask(path: Path) -> Mask:
+    if (mask := Mask.from_array(read_bitmap(path))) is None:
+        raise FollowspotError(f"the mask {path} is empty")
+    return mask
+
+
+def read_bitmap(path: Path) -> Bitmap:
     """The pixels of an image that are neither black nor see-through."""
     try:
         with Image.open(path) as image:
@@ -159,12 +164,7 @@ def read_mask(path: Path) -> Mask:
                 bitmap = np.atleast_3d(values > (127 if lossy else 0)).any(axis=2)
     except (OSError, Image.DecompressionBombError) as error:
         raise FollowspotError(f"cannot read the mask {path}: {error}") from None
-    if (mask := Mask.from_array(bitmap)) is None:
-        raise FollowspotError(f"the mask {path} is empty")
-    return mask
-
-
-_MIXED = ("P", "PA", "LA", "RGBA", "CMYK")  # modes whose raw values are not brightness
+    return np.asarray(bitmap)
 
 
 def _alpha(image: Image.Image) -> np.ndarray:
@@ -176,6 +176,8 @@ def _mask_from_rle(rle: Any) -> Mask:
         height, width = rle["size"]
         check_picture_size(width, height)
         mask = Mask.from_rle(rle)
+        if mask and mask.to_rle()["counts"] != rle["counts"]:
+            raise ValueError  # its runs do not add up to its size
     except (ValueError, KeyError, TypeError):
         raise FollowspotError("a mask is an image's path, or compressed COCO RLE") from None
     if mask is None:
@@ -184,4 +186,5 @@ def _mask_from_rle(rle: Any) -> Mask:
 
 
 def _whole(value: Any) -> Any:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    is_whole = isinstance(value, float) and value.is_integer()
+    return int(value) if is_whole or (isinstance(value, str) and value.isdecimal()) else value

@@ -37,7 +37,10 @@ class Request:
         """The source, once it is clear that the plan fits it."""
         source = open_source(self.source, fps=self.fps)
         try:
-            check_source(self.plan, source, self.frames[0])
+            check_source(self.plan, source)
+            furthest = max([self.frames[0], *(prompt.frame for prompt in self.plan.prompts)])
+            if furthest and not source.live:
+                source.frame(furthest)  # which refuses a frame that is not there
         except BaseException:
             source.close()
             raise

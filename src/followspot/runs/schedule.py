@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from followspot.errors import FollowspotError
 from followspot.media.sources import Source
-from followspot.runs.edits import FOREVER, Swap
+from followspot.runs.edits import FOREVER, Direction, Swap
 from followspot.runs.plan import Plan
 from followspot.runs.store import Progress
 from followspot.runs.timeline import Leg
@@ -23,6 +23,10 @@ class Task(NamedTuple):
     @property
     def resumes(self) -> bool:
         return self.first != self.leg.prompt.frame
+
+    @property
+    def direction(self) -> Direction:
+        return "forward" if self.leg.step > 0 else "backward"
 
     def frames(self, count: int = FOREVER) -> range:
         """Ascending, in a source of `count` frames."""
@@ -66,13 +70,10 @@ def check_within(frames: range, frame: int, what: str) -> None:
         raise FollowspotError(f"{what} {frame} is outside the run's frames {frames.start}:{stop}")
 
 
-def check_source(plan: Plan, source: Source, start: int) -> None:
-    """Refuse a plan that does not fit the source."""
+def check_source(plan: Plan, source: Source) -> None:
+    """Refuse a plan that does not fit the source's picture, or its being live."""
     for prompt in plan.prompts:
         prompt.check_inside(source.size)
     legs = (leg for lane in plan.lanes.values() for _, _, leg in lane.stretches())
     if source.live and any(leg.step < 0 for leg in legs):
         raise FollowspotError("a live source can only be tracked forwards")
-    furthest = max([start, *(prompt.frame for prompt in plan.prompts)])
-    if furthest and not source.live:
-        source.frame(furthest)
