@@ -174,6 +174,12 @@ def test_a_polygon_keeps_parts_and_holes_in_few_points():
     assert inside[100, 170] and not inside[60, 60] and len(polygon) < 200
 
 
+def test_a_polygon_of_many_specks_covers_just_them():
+    bitmap = np.zeros((40, 60), bool)
+    bitmap[::4, ::4] = bitmap[10:30, 10:18] = True
+    assert np.array_equal(covered(outline(Mask.from_array(bitmap)), bitmap.shape), bitmap)
+
+
 def test_the_command_with_classes_and_every_third_frame(run, tmp_path, capsys):
     words = ["export", str(run.path), "--format", "yolo", "--out", str(tmp_path), "--every", "3"]
     assert main([*words, "--class", "square"]) == 0

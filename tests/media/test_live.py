@@ -3,11 +3,18 @@
 import base64
 import io
 import logging
+import re
+import shutil
+import socketserver
+import ssl
+import struct
+import subprocess
 import threading
 import time
 import traceback
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import av
@@ -15,17 +22,20 @@ import cv2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_media import SIZE, marker, marker_in, number_of, picture, write_video
+from made_media import SIZE, marker, marker_in, number_of, picture, plain_decode, write_video
 from PIL import Image
+from stand_in import standing_in
 
+from followspot.cli.main import main
 from followspot.errors import FollowspotError
 from followspot.media.sources import is_live, open_source, source_name
+from followspot.runs.folder import Run
 
 PASSWORD = "s3cret"
 
 
 @contextmanager
-def serve(send, content_type="video/mp2t"):
+def serve(send, content_type="video/mp2t", tls=None):
     """Yields a URL with a password; `send(write, done)` writes the body."""
     done = threading.Event()
     expected = "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode()
@@ -45,9 +55,12 @@ def serve(send, content_type="video/mp2t"):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://me:{PASSWORD}@127.0.0.1:{server.server_port}/live?key={PASSWORD}"
+            scheme = "https" if tls else "http"
+            yield f"{scheme}://me:{PASSWORD}@127.0.0.1:{server.server_port}/live?key={PASSWORD}"
         finally:
             done.set()
             server.shutdown()
@@ -97,6 +110,79 @@ def test_a_stream_that_falls_silent_times_out_after_its_frames(transport_stream)
             for frame in source.frames():
                 seen.append(number_of(frame.rgb()))
     assert seen[0] == 0 and seen[-1] >= 97
+
+
+def test_a_run_on_a_dead_stream_keeps_its_results_and_no_password(
+    transport_stream, tmp_path, capfd, monkeypatch
+):
+    monkeypatch.setitem(open_source.__kwdefaults__, "timeout", 1)
+    with serve(lambda write, done: (write(transport_stream), done.wait())) as url, standing_in():
+        words = ["track", url, "--box", str(marker(0)), "--out", str(tmp_path)]
+        assert main(words) == 1
+    said = "".join(capfd.readouterr())
+    assert "timed out" in said and PASSWORD not in said
+    assert len(list(Run.open(tmp_path).rows())) == len(plain_decode(tmp_path / "overlay.mp4")) > 1
+    assert not any(PASSWORD.encode() in path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_hls(tmp_path):
+    hls = {"hls_time": "0.4", "hls_list_size": "0", "hls_flags": "omit_endlist"}
+    write_video(tmp_path / "a.m3u8", 60, options={"g": "10", "bf": "0"}, container_options=hls)
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        with open_source(f"http://127.0.0.1:{server.server_port}/a.m3u8") as source:
+            frames = list(source.frames(0, 3))
+        server.shutdown()
+    seen = [number_of(frame.rgb()) for frame in frames]
+    assert [frame.time for frame in frames] == pytest.approx([(n - seen[0]) / 25 for n in seen])
+    assert len(frames) == 3
+
+
+def test_rtsp(tmp_path):
+    bare = write_video(tmp_path / "a.h264", 60, options={"tune": "zerolatency", "g": "10"})
+    description = "v=0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\n"
+    answers = {
+        "DESCRIBE": f"Content-Length: {len(description)}\r\n\r\n{description}",
+        "SETUP": "Session: 1\r\nTransport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n\r\n",
+    }
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            method = None
+            while method != "PLAY":
+                request = b"".join(iter(self.rfile.readline, b"\r\n")).decode()
+                method, number = request.split()[0], re.search(r"CSeq: (\d+)", request)[1]
+                answer = answers.get(method, "\r\n")
+                self.wfile.write(f"RTSP/1.0 200 OK\r\nCSeq: {number}\r\n{answer}".encode())
+            index = 0
+            for number, unit in enumerate(re.split(b"\0?\0\0\1", bare.read_bytes())[1:]):
+                is_picture = unit[0] & 31 <= 5
+                head = struct.pack(">BBHII", 128, 96 | is_picture << 7, number, index * 3600, 1)
+                self.wfile.write(b"$\0" + struct.pack(">H", 12 + len(unit)) + head + unit)
+                index += is_picture
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with open_source(f"rtsp://me:{PASSWORD}@127.0.0.1:{server.server_address[1]}/a") as source:
+            frames = list(source.frames())
+    assert (source.size, len(frames) + source.dropped) == (SIZE, 60)
+    assert all(frame.time == pytest.approx(number_of(frame.rgb()) / 25) for frame in frames)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_https_needs_a_trusted_certificate(transport_stream, tmp_path, monkeypatch):
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1"
+    command += " -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1 -keyout key -out cert"
+    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    with serve(lambda write, done: write(transport_stream), tls=tls) as url:
+        with pytest.raises(FollowspotError, match="certificate"):
+            open_source(url)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+        with open_source(url) as source:
+            assert source.size == SIZE
 
 
 def test_motion_jpeg_is_timed_by_arrival():

@@ -140,6 +140,23 @@ def test_an_edit_list_hides_frames(tmp_path):
         assert source.notes == []
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "fragments.mp4", "a.mkv", "a.flv", "a.ts", "wraps.ts"])
+def test_a_clock_that_starts_late(tmp_path, name):
+    seconds = 2**33 / 90_000 - 0.8 if name == "wraps.ts" else 100
+
+    def delay(packets):
+        for packet in packets:
+            packet.pts, packet.dts = (t + round(seconds * 12800) for t in (packet.pts, packet.dts))
+        return packets
+
+    whole = write_video(tmp_path / "whole.mp4", options=B_FRAMES)
+    options = ENCODINGS.get(name, {}).get("container_options", {})
+    with open_source(remux(whole, tmp_path / name, delay, **options)) as source:
+        assert_same_by_every_route(source, plain_decode(whole))
+        assert source.times() == pytest.approx(np.arange(40) / 25)
+        assert source.notes == []
+
+
 def test_a_bare_stream_wrapped_with_made_up_timestamps(tmp_path):
     def in_file_order(packets):
         for number, packet in enumerate(packets):

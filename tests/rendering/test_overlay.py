@@ -93,6 +93,16 @@ def test_paint_lands_on_its_pixels_and_is_cut_at_the_edges(x, y, w, h):
     assert np.array_equal(canvas.planes[0], np.where(inside, 235, 16))
 
 
+def test_what_a_kill_would_leave_plays(tmp_path):
+    clip, out = write_video(tmp_path / "a.mp4", 200), tmp_path / "o.mp4"
+    with open_source(clip) as source, OverlayWriter(out, source) as writer:
+        for frame in source.frames():
+            writer.add(frame, FrameResult(frame.index, ()))
+        (tmp_path / "left.mp4").write_bytes(out.read_bytes())
+    left = [number_of(rgb) for rgb in plain_decode(tmp_path / "left.mp4")]
+    assert len(left) >= 100 and left == list(range(len(left)))
+
+
 def test_a_failed_write_is_raised(tmp_path):
     with pytest.raises(OSError):
         write_overlay(write_video(tmp_path / "a.mp4"), tmp_path / "absent" / "o.mp4")

@@ -37,6 +37,12 @@ def test_the_command_draws_the_overlay_again_but_not_over_another(run, capsys):
     assert "--overwrite" in capsys.readouterr().err
 
 
+def test_a_rendering_starts_at_zero_and_lasts_as_long_as_its_source(run, tmp_path):
+    with av.open(render(run, tmp_path / "a.mp4")) as file:
+        assert file.duration == av.time_base
+        assert [frame.time for frame in file.decode(video=0)] == pytest.approx(np.arange(20) / 20)
+
+
 def test_trails_last_as_long_as_asked_and_break_where_hidden(run, tmp_path):
     parts = {"masks": False, "boxes": False, "labels": False}
     changed = changes(run, render(run, tmp_path / "t.mp4", trails=0.8, objects=["red"], **parts))

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 
 from followspot.media.timeline import NO_FRAME, Group, Timeline, open_video, read_packets
 
@@ -16,14 +17,18 @@ _CODECS_THAT_SKIP = ("h264", "mpeg2video", "mpeg4")
 
 
 class Decoder:
-    """One open file and its decoder, for one thread at a time."""
+    """One file and its decoder, for one reader at a time.
+
+    Reuse it: its pictures share a pool of memory, all of which stays while any of them does.
+    """
 
     def __init__(self, path: Path, timeline: Timeline, threaded: bool = True) -> None:
         self._path, self._timeline, self._threaded = path, timeline, threaded
-        self._open()
+        self._container: InputContainer | None = None
 
     def close(self) -> None:
-        self._container.close()
+        if self._container:
+            self._container.close()
 
     def pictures(self, start: int) -> Generator[Numbered, None, None]:
         """The last picture that decodes up to frame `start`, then all later ones that decode."""
@@ -43,10 +48,11 @@ class Decoder:
                 return
             group, back, hurry = group - back, back * 2, False
 
-    def _open(self) -> None:
+    def _open(self) -> InputContainer:
+        self.close()
         self._container, self.stream = open_video(self._path)
         self.stream.codec_context.thread_type = "AUTO" if self._threaded else "SLICE"
-        self._is_fresh = True
+        return self._container
 
     def _decode(self, group: int, needed_from: int) -> Iterator[Numbered]:
         timeline = self._timeline
@@ -88,17 +94,12 @@ class Decoder:
 
     def _packets_from(self, group: int) -> Iterator[av.Packet]:
         entry = self._timeline.groups[group]
-        if group > 0:
-            self._is_fresh = False
-            # Some containers land late, so the second try aims at an earlier keyframe.
-            for aim in (group, max(group - 2, 0)):
-                if (packets := self._seek(self._timeline.groups[aim], entry)) is not None:
-                    return packets
-        if not self._is_fresh:
-            self.close()
-            self._open()
-        self._is_fresh = False
-        return islice(read_packets(self._container, self.stream), entry.first_packet, None)
+        # Some containers land late, so the second try aims at an earlier keyframe.
+        for aim in (group, max(group - 2, 0)) if group > 0 else ():
+            if (packets := self._seek(self._timeline.groups[aim], entry)) is not None:
+                return packets
+        container = self._open()
+        return islice(read_packets(container, self.stream), entry.first_packet, None)
 
     def _seek(self, aim: Group, entry: Group) -> Iterator[av.Packet] | None:
         """The packets from `entry`'s keyframe, if seeking to `aim` leads to it."""
@@ -106,11 +107,12 @@ class Decoder:
         ticks = aim.key.pts if aim.key.pts is not None else aim.key.dts
         if ticks is None or key.position is None:
             return None
+        container = self._container or self._open()
         try:
-            self._container.seek(ticks, stream=self.stream)
+            container.seek(ticks, stream=self.stream)
         except av.FFmpegError:
             return None
-        packets = read_packets(self._container, self.stream)
+        packets = read_packets(container, self.stream)
         for packet in packets:
             same_place = (packet.pos, packet.size) == (key.position, key.size)
             # An edit list may show one packet twice, at different times.

@@ -12,8 +12,8 @@ from followspot.geometry import Pixels
 from followspot.media.decoded import BT601, BT709, plane_bytes
 
 _TICK = Fraction(1, 90_000)
-# The tracker needs the processor more; CABAC wins back a sixth of the size at little cost.
-QUICK = {"preset": "ultrafast", "crf": "23", "x264-params": "cabac=1:deblock=0,0"}
+_FRAGMENTED = {"movflags": "hybrid_fragmented+frag_keyframe+delay_moov", "flush_packets": "1"}
+QUICK = {"preset": "ultrafast", "crf": "25"}  # while the tracker needs the processor
 FINE = {"preset": "veryfast", "crf": "18"}
 
 
@@ -29,7 +29,7 @@ class VideoWriter:
         container: str = "mp4",
     ) -> None:
         # Fragments keep the file playable if the process is killed; closing makes it ordinary.
-        flags = {"movflags": "hybrid_fragmented"} if container == "mp4" else {}
+        flags = _FRAGMENTED if container == "mp4" else {}
         self._container = av.open(f"file:{path}", "w", format=container, options=flags)
         rate = fps.limit_denominator(100_000) or Fraction(1)
         stream = self._container.add_stream(codec, rate, dict(options))

@@ -25,6 +25,7 @@ DEFAULT_TIMEOUT = 10.0  # seconds
 _SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "rtp", "tcp", "udp")
 # A URL that has been through `Path` has one slash left, and its password needs hiding all the same.
 _URL = re.compile(rf"\s*(?:({'|'.join(_SCHEMES)}):[/\\]+|([a-z][a-z0-9+.-]+)://)", re.IGNORECASE)
+_TLS_SCHEMES = ("rtsps", "rtmps", "https")
 _SEGMENTED_FORMATS = ("hls", "dash")
 
 
@@ -175,6 +176,12 @@ class StreamSource(LiveSource):
             failure = self._silent()
         except (av.FFmpegError, OSError) as error:
             cause = (error.strerror or "").split(", last error log")[0]
+            if (
+                isinstance(error, OSError)
+                and error.errno == errno.EIO
+                and self._url.startswith(_TLS_SCHEMES)
+            ):
+                cause += "; if its certificate is self-signed, name that file in SSL_CERT_FILE"
             failure = FollowspotError(f"cannot read {self.name}: {cause}")
         raise failure
 

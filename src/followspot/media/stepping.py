@@ -1,9 +1,8 @@
 """Keep the pictures around a playhead, so that a step either way is at hand."""
 
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from itertools import islice
 
 import av
@@ -11,16 +10,17 @@ import av
 from followspot.media.decoding import Numbered
 from followspot.media.timeline import Timeline
 
+Reader = Callable[[int], Iterator[Numbered]]  # every frame from the one given
+
 _KEPT_BEFORE_SEEK = 6  # frames: these steps back hide the time to decode the ones before them
 _LONGEST_STEP = 10  # frames
 
 
 class Playhead:
-    def __init__(
-        self, read: Callable[[int], Generator[Numbered, None, None]], timeline: Timeline, room: int
-    ) -> None:
-        """`read(n)` yields every frame from n; `room` is how many pictures may be held."""
-        self._read, self._timeline, self._room = read, timeline, room
+    def __init__(self, read: Reader, read_behind: Reader, timeline: Timeline, room: int) -> None:
+        """The readers work at the same time. `room` is how many pictures may be held."""
+        self._read, self._read_behind = read, read_behind
+        self._timeline, self._room = timeline, room
         self._held: dict[int, av.VideoFrame] = {}
         self._cursor: Iterator[Numbered] | None = None
         self._cursor_frame = 0  # the one that it yields next
@@ -39,7 +39,7 @@ class Playhead:
             if index not in self._held:
                 self._decode_up_to(index)
             if steps_back and self._behind is None:
-                self._read_behind()
+                self._look_behind()
             return self._held.get(index)
 
     def close(self) -> None:
@@ -65,7 +65,7 @@ class Playhead:
         if len(self._held) > self._room:
             del self._held[max(self._held, key=lambda held: abs(held - self._position))]
 
-    def _read_behind(self) -> None:
+    def _look_behind(self) -> None:
         """Start on the frames before those held, while there are still some to step through."""
         reach = self._room // 3
         stop = self._position
@@ -76,8 +76,7 @@ class Playhead:
             self._behind = wanted, self._worker.submit(self._read_range, wanted)
 
     def _read_range(self, wanted: range) -> list[Numbered]:
-        with closing(self._read(wanted.start)) as pictures:
-            return list(islice(pictures, len(wanted)))
+        return list(islice(self._read_behind(wanted.start), len(wanted)))
 
     def _collect_behind(self) -> None:
         if self._behind and (self._position in self._behind[0] or self._behind[1].done()):

@@ -21,6 +21,7 @@ from av.container import InputContainer
 
 from followspot.errors import FollowspotError
 from followspot.media.frames import DEFAULT_FPS
+from followspot.pictures import check_picture_size
 
 NO_FRAME = -1
 _PROBED_PACKETS = 64
@@ -94,7 +95,9 @@ def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
         reason = error.strerror if denied else "it is not a video, or is cut off before its index"
         raise FollowspotError(f"cannot read {path}: {reason}") from None
     try:
-        return container, video_stream(container, str(path))
+        stream = video_stream(container, str(path))
+        check_picture_size(stream.width, stream.height)
+        return container, stream
     except FollowspotError:
         container.close()
         raise
@@ -150,10 +153,13 @@ class Timeline:
         tick = None if is_bare else stream.time_base
         own_fps = _frame_rate(stream, tick, [self._ticks(stamp) for stamp in probed])
         self.fps = fps or own_fps
-        self._clock = Clock(None if fps else tick, self.fps, av.format.Flags.ts_discont in flags)
+        is_broadcast = av.format.Flags.ts_discont in flags  # no header: its duration is a guess
+        self._clock = Clock(None if fps else tick, self.fps, may_jump=is_broadcast)
         seconds = (self._container.duration or 0) / av.time_base
         self.stated_count = stream.frames or round(seconds * own_fps) or None
-        self._stated_end = _stated_end(self._container, stream, own_fps) if tick else None
+        self._stated_end = (
+            _stated_end(self._container, stream, own_fps) if tick and not is_broadcast else None
+        )
         self._scan = self._add_groups(chain(probed, stamps))
 
     def has_frame(self, frame: int) -> bool:

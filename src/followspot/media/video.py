@@ -1,10 +1,11 @@
 """A video file as a source."""
 
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -32,7 +33,10 @@ class VideoSource(Source):
             self._timeline = resources.enter_context(closing(Timeline(self._path, fps)))
             self.fps = self._timeline.fps
             self._inspect()
-            playhead = Playhead(self._read, self._timeline, self._room)
+            ahead, behind = (
+                partial(self._read_with, resources.enter_context(self._decoder())) for _ in range(2)
+            )
+            playhead = Playhead(ahead, behind, self._timeline, self._room)
             self._playhead = resources.enter_context(closing(playhead))
             self._resources = resources.pop_all()
 
@@ -76,8 +80,7 @@ class VideoSource(Source):
         self._resources.close()
 
     def _inspect(self) -> None:
-        with closing(Decoder(self._path, self._timeline, threaded=False)) as decoder:
-            check_picture_size(decoder.stream.width, decoder.stream.height)
+        with self._decoder(threaded=False) as decoder:
             first = next(decoder.pictures(0), None) if self._timeline.has_frame(0) else None
             if first is None:
                 raise FollowspotError(f"{self.name} has no frame that can be decoded")
@@ -100,37 +103,43 @@ class VideoSource(Source):
             self._note_resized(self.size)
         return DecodedFrame(index, self._timeline.times[index], picture, self._layout)
 
+    def _decoder(self, threaded: bool = True) -> "closing[Decoder]":
+        return closing(Decoder(self._path, self._timeline, threaded))
+
     def _read(self, start: int) -> Generator[Numbered, None, None]:
+        with self._decoder() as decoder:
+            yield from self._read_with(decoder, start)
+
+    def _read_with(self, decoder: Decoder, start: int) -> Iterator[Numbered]:
         """Every frame from `start`. One that does not decode repeats the one before it."""
         if not self._timeline.has_frame(start):
             return
         wanted, last = start, None
-        with closing(Decoder(self._path, self._timeline)) as decoder:
-            for index, picture in decoder.pictures(start):
-                if index > wanted or picture.is_corrupt:
-                    self.note("some frames are damaged; one that is lost repeats the one before")
-                for missing in range(wanted, index):
-                    yield missing, last[1] if last else picture
-                if index >= wanted:
-                    yield index, picture
-                    wanted = index + 1
-                last = index, picture
+        for index, picture in decoder.pictures(start):
+            if index > wanted or picture.is_corrupt:
+                self.note("some frames are damaged; one that is lost repeats the one before")
+            for missing in range(wanted, index):
+                yield missing, last[1] if last else picture
+            if index >= wanted:
+                yield index, picture
+                wanted = index + 1
+            last = index, picture
         if last:
             self._reached_end(last[0] + 1)
 
     def _read_back(self, start: int, stop: int | None) -> Generator[Numbered, None, None]:
         if stop is None or not self._timeline.has_frame(stop):
             stop = self.exact_count()
-        while stop > start:
-            first = max(stop - self._room, start)
-            # Starting at a keyframe saves decoding the group before it for a few frames.
-            keys = map(self._timeline.keyframe_before, range(first, stop))
-            first = next((key for key in keys if key >= first), first)
-            with closing(self._read(first)) as pictures:
-                chunk = list(islice(pictures, stop - first))
-            while chunk:
-                yield chunk.pop()
-            stop = first
+        with self._decoder() as decoder:
+            while stop > start:
+                first = max(stop - self._room, start)
+                # Starting at a keyframe saves decoding the group before it for a few frames.
+                keys = map(self._timeline.keyframe_before, range(first, stop))
+                first = next((key for key in keys if key >= first), first)
+                chunk = list(islice(self._read_with(decoder, first), stop - first))
+                while chunk:
+                    yield chunk.pop()
+                stop = first
 
     def _reached_end(self, count: int) -> None:
         self._timeline.end_before(count)

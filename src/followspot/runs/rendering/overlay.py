@@ -119,7 +119,7 @@ class _Painter:
         if y < 0:
             below = int(box.bottom) + self._line
             y = below if below + height <= canvas.size[1] else 0
-        is_light = ImageColor.getcolor(colour, "L") > 140  # type: ignore[operator]
+        is_light = ImageColor.getcolor(colour, "L") > 110  # type: ignore[operator]
         canvas.paint(np.full_like(ink, 255), x, y, colour)
         canvas.paint(ink, x, y, "black" if is_light else "white")
 
