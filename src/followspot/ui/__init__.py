@@ -1,0 +1,1 @@
+"""The local page: a FastAPI app over a `Job`, and the plain files in `static/` that it serves."""

@@ -1,0 +1,112 @@
+"""The files that the page offers, and the commands that make the same on the command line."""
+
+import shlex
+import shutil
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from followspot.runs import files
+from followspot.runs.exports import FORMATS, export
+from followspot.runs.folder import Run
+from followspot.runs.job import Job
+from followspot.runs.outputs import tracked_frames
+from followspot.runs.rendering.render import render
+from followspot.settings import Settings
+from followspot.ui.tasks import Task
+
+_FOLDER = ".followspot-download"  # in the run folder, as /tmp may be too small for the frames
+_NAMED_OPTIONS = ("preset", "view", "method", "model", "device")
+_COPIES = {"tracks": files.TRACKS, "masks": files.MASKS}
+
+
+_VIDEOS: dict[str, tuple[str, dict[str, Any]]] = {
+    "trails": ("trails.mp4", {"trails": 2.0}),
+    "blur": ("blur.mp4", {"blur": True}),
+    "cutout": ("cutout.mov", {"cutout": True}),
+}
+KINDS = (*_COPIES, "overlay", *_VIDEOS, "plot", *FORMATS)
+
+
+def prepare(job: Job, kind: str, images: bool, task: Task) -> Path:
+    """Write one download, in place of the one before."""
+    job.publish()
+    run, folder = job.run, job.run.path / _FOLDER
+    task.total = len(tracked_frames(run))
+    discard(run)
+    folder.mkdir()
+
+    def progress(*_: int) -> None:
+        task.check_halt()
+        task.advance()
+
+    if kind in FORMATS:
+        out = folder / (kind if images else _annotations_name(kind))
+        export(run, kind, out, images=images, progress=progress)
+        return _zipped(out, task.check_halt) if out.is_dir() else out
+    if kind in _VIDEOS:
+        name, style = _VIDEOS[kind]
+        return render(run, folder / name, progress=progress, **style)
+    if kind == "plot":
+        from followspot.runs.rendering.plot import plot
+
+        return plot(run, folder / "plot.png")
+    # A copy, as the run's own file changes with the next edit, perhaps in mid-download.
+    made = job.draw_overlay(progress) if kind == "overlay" else run.path / _COPIES[kind]
+    return Path(shutil.copy(made, folder))
+
+
+def discard(run: Run) -> None:
+    shutil.rmtree(run.path / _FOLDER, ignore_errors=True)
+
+
+def commands(run: Run) -> dict[str, str]:
+    """By download, and under "track" the one that repeats the whole run in a new folder.
+
+    The run's own files need no command, and have their path instead.
+    """
+    folder = run.path
+    words = {"track": _track_words(run), "ui": ["ui", folder], "plot": ["plot", folder]}
+    for kind in FORMATS:
+        start = ["export", folder, "--format", kind, "--out"]
+        alone = folder / _annotations_name(kind)
+        words[kind] = [*start, folder / kind]
+        words[f"{kind} alone"] = [*start, alone] if alone.suffix else [*start, alone, "--no-images"]
+    words |= {kind: ["render", folder, f"--{kind}"] for kind in _VIDEOS}
+    words["overlay"] = ["render", folder, "--overwrite"]
+    lines = {kind: shlex.join(["followspot", *map(str, rest)]) for kind, rest in words.items()}
+    return lines | {kind: shlex.quote(str(folder / name)) for kind, name in _COPIES.items()}
+
+
+def _annotations_name(kind: str) -> str:
+    """Without the frames, a format is one file if it can be."""
+    return kind + (FORMATS[kind].suffix or "")
+
+
+def _track_words(run: Run) -> list[object]:
+    record, defaults = run.record, Settings().to_dict()
+    words: list[object] = ["track", record.source.path, "--prompts", run.path / files.RECORD]
+    words += ["--out", run.path.with_name(f"{run.path.name}-again")]
+    if record.start or record.stop:
+        words += ["--frames", f"{record.start}:{record.stop or ''}"]
+    if record.source.fps_given:
+        words += ["--fps", record.source.fps_given]
+    for name, value in run.settings.to_dict().items():
+        if value != defaults[name]:
+            words += (
+                [f"--{name}", value] if name in _NAMED_OPTIONS else ["--set", f"{name}={value}"]
+            )
+    return words
+
+
+def _zipped(folder: Path, check_halt: Callable[[], None]) -> Path:
+    path = folder.with_suffix(".zip")
+    with zipfile.ZipFile(path, "w") as archive:
+        for file in sorted(folder.rglob("[!.]*")):
+            check_halt()
+            is_packed = file.suffix in (".jpg", ".png")
+            method = zipfile.ZIP_STORED if is_packed else zipfile.ZIP_DEFLATED
+            archive.write(file, file.relative_to(folder.parent), method)
+    shutil.rmtree(folder)
+    return path

@@ -1,0 +1,37 @@
+"""The timeline's data: a byte for each object and frame, thinned to the screen's width."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from followspot.runs.store import StoredFrame
+from followspot.runs.timeline import Piece
+
+# Between these lies the confidence. The order makes the least of a group the one worth seeing.
+HIDDEN, UNTRACKED = 0, 255
+
+
+class Lanes:
+    """Kept by leg, as results are stored, so that no edit makes it read the store again."""
+
+    def __init__(self, frame_count: int) -> None:
+        # Inverted, so that the memory of frames that a leg never reaches is never touched.
+        self._legs: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(frame_count, np.uint8))
+
+    def add(self, frames: Iterable[StoredFrame]) -> None:
+        for stored in frames:
+            for leg, entry in stored.entries.items():
+                level = 1 + round(253 * entry.confidence) if entry.area else HIDDEN
+                self._legs[leg][stored.frame] = UNTRACKED - level
+
+    def levels(self, pieces: Sequence[Piece], frames: range, columns: int) -> bytes:
+        """One object's least level in each of `columns` equal parts of `frames`."""
+        inverted = np.zeros(len(frames), np.uint8)
+        for piece in pieces:
+            start, stop = max(piece.start, frames.start), min(piece.stop, frames.stop)
+            if start < stop and piece.leg in self._legs:
+                part = self._legs[piece.leg][start:stop]
+                inverted[start - frames.start : stop - frames.start] = part
+        edges = np.arange(columns) * len(frames) // columns
+        return (UNTRACKED - np.maximum.reduceat(inverted, edges)).astype(np.uint8).tobytes()

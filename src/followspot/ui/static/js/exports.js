@@ -1,0 +1,103 @@
+// Downloads, and the commands that do the same.
+
+import { inRun } from "./api.js";
+import { $, copy, element, setText, text } from "./dom.js";
+import { send } from "./edits.js";
+import { bytes, counted } from "./format.js";
+import { isBusy, state, watchRun } from "./store.js";
+
+const DATA_SETS = "Data sets";
+const GROUPS = {
+  Results: [
+    ["tracks", "Tracks", "Boxes and confidence, as CSV"],
+    ["masks", "Masks", "Run-length masks, JSON lines"],
+    ["plot", "Plot", "Paths and speed, as a PNG"],
+  ],
+  [DATA_SETS]: [
+    ["coco", "COCO", "Boxes and masks"],
+    ["yolo", "YOLO", "Boxes, to train a detector"],
+    ["yolo-seg", "YOLO segments", "Outlines as polygons"],
+    ["mot", "MOTChallenge", "Boxes with identities"],
+    ["cvat", "CVAT", "Tracks, to label further"],
+    ["davis", "DAVIS", "A mask image for each frame"],
+  ],
+  Videos: [
+    ["overlay", "Overlay", "Masks, boxes and names"],
+    ["trails", "Trails", "With each object's path"],
+    ["blur", "Blur", "The objects blurred"],
+    ["cutout", "Cut-out", "The objects alone, with alpha"],
+  ],
+};
+let awaited = null; // the id of the export that this tab asked for
+
+const chosen = () => $("formats").querySelector(":checked").value;
+
+export function openExport() {
+  setText("export-error", "");
+  setText("export-status", "");
+  $("export").showModal();
+  showExport();
+}
+
+function makeGroup([title, formats]) {
+  const cards = formats.map(([value, name, remark]) => {
+    const choice = element("input", { type: "radio", name: "format", value, checked: value === "tracks" });
+    return element("label", {}, choice, element("strong", {}, name), text("quiet", remark));
+  });
+  return element("section", {}, element("h3", {}, title), element("div", { className: "cards" }, ...cards));
+}
+
+function warning() {
+  if (isBusy("tracking")) return "Tracking is under way. Pause it, or let it finish, to export.";
+  const { left } = state.run;
+  return left ? `${counted(left, "frame")} still to track: the export will lack those results.` : "";
+}
+
+function showExport() {
+  if (!$("export").open) return;
+  const { run, task } = state;
+  const format = chosen();
+  const isDataSet = GROUPS[DATA_SETS].some(([value]) => value === format);
+  const isWriting = isBusy("export");
+  const command = run.commands[isDataSet && !$("export-images").checked ? `${format} alone` : format];
+  setText("track-command", run.commands.track);
+  setText("export-command", command);
+  $("images-choice").hidden = !isDataSet;
+  $("export-warning").hidden = !warning();
+  $("export-warning").querySelector("span").textContent = warning();
+  $("export-start").disabled = isWriting || isBusy("tracking") || state.saving > 0;
+  $("export-progress").hidden = $("export-cancel").hidden = !isWriting;
+  if (isWriting) $("export-progress").value = task.done / (task.total || 1);
+}
+
+async function start() {
+  setText("export-error", "");
+  setText("export-status", "");
+  const body = { format: chosen(), images: $("export-images").checked };
+  if (!(await send("export", body, (message) => setText("export-error", message)))) return;
+  awaited = state.task?.id;
+  collect();
+}
+
+/** Hand the finished file to the browser. */
+function collect() {
+  const { task } = state;
+  if (!task || task.id !== awaited || isBusy("export")) return;
+  awaited = null;
+  if (task.state === "failed") setText("export-error", `The export failed: ${task.error}`);
+  if (task.state !== "done") return;
+  setText("export-status", `${task.name} · ${bytes(task.bytes)}`);
+  element("a", { href: `api/${inRun("download")}`, download: task.name }).click();
+}
+
+export function startExports() {
+  $("formats").replaceChildren(...Object.entries(GROUPS).map(makeGroup));
+  $("export").onchange = showExport;
+  $("export-start").onclick = start;
+  $("export-cancel").onclick = () => send("halt", { how: "cancelled" });
+  for (const button of $("export").querySelectorAll("[data-copy]")) {
+    button.onclick = () => copy($(button.dataset.copy).textContent);
+  }
+  watchRun(["task", "run", "saving"], showExport);
+  watchRun(["task"], collect);
+}

@@ -1,0 +1,35 @@
+import { startControls } from "./controls.js";
+import { startEdits } from "./edits.js";
+import { startExports } from "./exports.js";
+import { startMarking } from "./marking.js";
+import { startMemories } from "./memories.js";
+import { startObjects } from "./objects.js";
+import { startPicker } from "./picker.js";
+import { startPlayer } from "./player.js";
+import { startReview } from "./review.js";
+import { startShowing } from "./showing.js";
+import { startStage } from "./stage.js";
+import { startStatus } from "./status.js";
+import { startSwap } from "./swap.js";
+import { startSync } from "./sync.js";
+import { startTimeline } from "./timeline.js";
+import { startTracking } from "./tracking.js";
+import { startViewport } from "./viewport.js";
+
+startControls();
+startStatus(); // before the rest: it shows the editor, whose size they need
+startViewport();
+startEdits();
+startPlayer();
+startShowing();
+startStage();
+startMarking();
+startObjects();
+startReview();
+startMemories();
+startTracking();
+startTimeline();
+startPicker();
+startSwap();
+startExports();
+startSync();

@@ -1,0 +1,68 @@
+// Everything that the page shows comes from this one object.
+
+export const state = {
+  // From the server
+  root: null,
+  run: undefined, // null once it is known that nothing is open
+  task: null,
+  model: null,
+  reading: false, // the timeline's data is still being read
+  trouble: null,
+  online: true,
+
+  // This tab's own
+  times: null, // seconds, by frame
+  frame: 0, // where the playhead is
+  shown: null, // the frame on the screen, which may lag: { frame, picture, results, prompts, ... }
+  frameError: null,
+  selected: null, // an object's name
+  drafts: [], // marks that are drawn before the server has them
+  saving: 0,
+  tool: "mark",
+  playing: 0, // a speed; negative is backwards
+  following: false, // the playhead goes with the tracker
+  range: null, // { first, last }, both included
+  masks: true,
+  workings: false,
+  view: null, // the zoom and pan of the picture
+  span: null, // { start, stop }: the frames that the timeline shows
+  theme: null,
+};
+
+const watchers = [];
+let changed = new Set();
+
+/** Watchers hear of all the changes of one turn together. */
+export function update(changes) {
+  for (const [key, value] of Object.entries(changes)) {
+    if (state[key] === value) continue;
+    if (!changed.size) queueMicrotask(notify);
+    state[key] = value;
+    changed.add(key);
+  }
+}
+
+export function watch(keys, action) {
+  watchers.push({ keys, action });
+}
+
+/** As `watch`, but only while a run is open and ready to be shown. */
+export function watchRun(keys, action) {
+  watch(["times", ...keys], () => isReady() && action());
+}
+
+function notify() {
+  const keys = changed;
+  changed = new Set();
+  for (const watcher of watchers) {
+    if (watcher.keys.some((key) => keys.has(key))) watcher.action();
+  }
+}
+
+export const isReady = () => Boolean(state.run && state.times);
+export const isBusy = (kind) =>
+  state.task?.kind === kind && ["running", "stopping"].includes(state.task.state);
+export const isPaused = () => state.task?.state === "paused" && state.run.left > 0;
+export const objectNamed = (name) => state.run?.objects.find((object) => object.name === name);
+export const selectedObject = () => objectNamed(state.selected);
+export const resultOf = (name) => state.shown?.results.find((result) => result.object === name);

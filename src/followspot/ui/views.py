@@ -1,0 +1,74 @@
+"""A run, and one frame of it, as the JSON that the page reads."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from followspot.results import ObjectResult
+from followspot.runs.folder import Run
+from followspot.runs.job import Job
+from followspot.ui.downloads import commands
+from followspot.ui.edits import prompts_on
+from followspot.ui.pictures import outline
+
+
+def run_view(job: Job) -> dict[str, Any]:
+    run, count = job.run, job.source.exact_count()
+    settings = run.settings
+    pending = defaultdict(list)
+    for name, start, stop, direction in job.pending():
+        pending[name].append({"start": start, "stop": stop, "direction": direction})
+    objects = [
+        {
+            "name": name,
+            "colour": run.colours[name],
+            "prompts": [keyframe.frame for keyframe in lane.keyframes],
+            "ends": [ending.frame for ending in lane.endings],
+            "stretches": [(start, min(stop, count)) for start, stop, _ in lane.stretches()],
+            "pending": pending[name],
+        }
+        for name, lane in run.plan.lanes.items()
+    ]
+    return {
+        "name": Path(run.name).name,
+        "folder": str(run.path),
+        "size": run.frame_size,
+        "fps": float(run.fps),
+        "count": count,
+        "start": run.record.start,
+        "stop": min(run.record.frames.stop, count),
+        "quality": settings.preset if settings.view == "focus" else "full view",
+        "notes": list(dict.fromkeys(run.record.notes + job.source.notes)),
+        "objects": objects,
+        "left": job.frames_left(),
+        "review": [span._asdict() for span in run.review],
+        "reviewed": run.complete,
+        "commands": commands(run),
+    }
+
+
+def frame_view(run: Run, frame: int, previews: Mapping[str, ObjectResult | None]) -> dict[str, Any]:
+    """`previews` stand in for results on prompted frames; None is one that is still to be made."""
+    results = {name: preview for name, preview in previews.items() if preview}
+    results |= {result.object: result for result in run.result(frame)}
+    prompts = [
+        {"object": p.object, "box": p.box, "points": p.points, "negative": p.negative_points}
+        for p in prompts_on(run.plan, frame)
+    ]
+    return {
+        "results": [_result_view(name, result) for name, result in results.items()],
+        "prompts": prompts,
+        "awaited": [name for name in previews if name not in results],
+    }
+
+
+def _result_view(name: str, result: ObjectResult) -> dict[str, Any]:
+    return {
+        "object": name,
+        "confidence": float(result.confidence),
+        "box": result.box and [int(value) for value in result.box],
+        "outline": outline(result.mask) if result.mask else [],
+        "window": result.window and [int(value) for value in result.window.box],
+        "memories": sorted({int(frame) for frame in result.memories}),
+    }

@@ -1,0 +1,136 @@
+"""The one run that the page has open, and how a path that a user names becomes one."""
+
+import itertools
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from followspot.errors import FollowspotError
+from followspot.media.sources import open_source
+from followspot.runs import files
+from followspot.runs.job import Job
+from followspot.runs.parallel import portable
+from followspot.runs.record import Record
+from followspot.runs.request import Request
+from followspot.settings import Settings
+from followspot.ui.library import Library, is_frames, is_run
+from followspot.ui.model import Model
+from followspot.ui.session import Session
+
+
+class StaleError(FollowspotError):
+    """The request is about a run that is no longer open."""
+
+
+class Workspace:
+    """`settings` and `fps` are for new runs: an earlier run keeps its own."""
+
+    def __init__(self, root: Path, settings: Settings, fps: float | None = None) -> None:
+        self.library = Library(root)
+        self.session: Session | None = None
+        self._settings, self._fps = settings, fps
+        self._model: Model | None = None
+        self._switching = threading.Lock()
+
+    @classmethod
+    def on(
+        cls, path: Path, settings: Settings, fps: float | None = None, out: Path | None = None
+    ) -> "Workspace":
+        """Open what was named on the command line. A folder of videos is only listed."""
+        if not path.exists():
+            raise FollowspotError(f"there is no file or folder {str(path)!r}")
+        workspace = cls(path if path.is_dir() else path.parent, settings, fps)
+        path = path.resolve()
+        if not is_run(path) and (not path.is_dir() or is_frames(path)):
+            folder = out.resolve() if out else workspace._folder_for(path)
+            workspace._check_options(folder)
+            workspace._open(folder, path)
+        elif out:
+            raise FollowspotError("--out goes with a video or a folder of frames")
+        elif is_run(path):
+            workspace._check_options(path)
+            workspace._open(path, None)
+        return workspace
+
+    def open(self, relative: str) -> None:
+        """Open what was chosen on the page. If that fails, the present run stays open."""
+        path = self.library.locate(relative)
+        self.library.check_openable(path)
+        with self._switching:
+            if is_run(path):
+                self._open(path, self.library.source_of(path))
+            else:
+                self._open(self._folder_for(path), path)
+
+    def require(self, key: str) -> Session:
+        session = self.session
+        if session is None or session.key != key:
+            raise StaleError("another tab has opened something else")
+        return session
+
+    def close(self) -> None:
+        with self._switching:
+            if session := self.session:
+                self.session = None
+                session.close()
+
+    def _open(self, folder: Path, source: Path | None) -> None:
+        previous = self.session
+        if previous and previous.job.run.path == folder:
+            return
+        is_new = not is_run(folder)
+        settings = self._settings if is_new else Settings.from_dict(Record.load(folder).settings)
+        network = self._model.network_for(settings) if self._model else None
+        if is_new:
+            request = Request(str(source), settings=settings, fps=self._fps)
+            try:
+                job = Job.create(folder, request, network=network)
+            except OSError as error:
+                raise FollowspotError(
+                    f"cannot write {folder}: {error.strerror}; "
+                    "`followspot ui SOURCE --out DIR` keeps the run elsewhere"
+                ) from None
+        else:
+            job = Job.open(folder, source, network=network)
+        try:
+            self.session = Session(job, is_new)
+        except BaseException:
+            job.close()
+            raise
+        self._model = self.session.model
+        if previous:
+            previous.close()
+
+    def _folder_for(self, source: Path) -> Path:
+        """The run beside this source that it was last worked on in, or else a free name there."""
+        with open_source(source, fps=self._fps) as opened:
+            fingerprint = opened.fingerprint()
+
+        def is_fit(folder: Path) -> bool:
+            if folder.is_symlink() or folder.is_file():
+                return False
+            if not is_run(folder):
+                return not files.results_in(folder)
+            self.library.check_openable(folder)
+            return Record.load(folder).source.fingerprint == fingerprint and self._suits(folder)
+
+        return next(filter(is_fit, _names_beside(source)))
+
+    def _suits(self, folder: Path) -> bool:
+        """Whether a run was made with the options given. With none given, any run suits."""
+        record = Record.load(folder)
+        began = Settings.from_dict(record.settings)
+        asked = portable(self._settings)
+        return asked in (Settings(), began) and self._fps in (None, record.source.fps_given)
+
+    def _check_options(self, folder: Path) -> None:
+        if is_run(folder) and not self._suits(folder):
+            raise FollowspotError(
+                f"the run in {folder} began with other options: leave them out to go on with it"
+            )
+
+
+def _names_beside(source: Path) -> Iterator[Path]:
+    stem = source.name if source.is_dir() else source.stem
+    for number in itertools.count(1):
+        yield source.with_name(f"{stem}.run" if number == 1 else f"{stem}-{number}.run")
