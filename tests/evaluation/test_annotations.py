@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 from miniatures import write
 
 from followspot.errors import FollowspotError
-from followspot.evaluation import annotations
 from followspot.evaluation.annotations import read_boxes, read_flags, read_names
 
 
@@ -33,12 +32,9 @@ def test_a_header_does_not_hide_the_rows_above_it(tmp_path):
         read_boxes(write(tmp_path / "boxes.txt", "1,2,3,4\nx,y,w,h\n1,2,3,4\n"))
 
 
-def test_files_that_are_not_text_or_too_large(tmp_path, monkeypatch):
+def test_files_that_are_not_text(tmp_path):
     with pytest.raises(FollowspotError, match="not UTF-8"):
         read_boxes(write(tmp_path / "boxes.txt", b"\xff\xd8\xff"))
-    monkeypatch.setattr(annotations, "MAX_FILE_BYTES", 4)
-    with pytest.raises(FollowspotError, match="above the limit"):
-        read_boxes(write(tmp_path / "boxes.txt", "1,2,3,4"))
 
 
 def test_flags_stand_on_one_line_or_many(tmp_path):
@@ -48,7 +44,7 @@ def test_flags_stand_on_one_line_or_many(tmp_path):
         read_flags(write(tmp_path / "flags.txt", "0,2"))
 
 
-@pytest.mark.parametrize("name", ["../other", "/abs", "..", "a/b"])
+@pytest.mark.parametrize("name", ["../other", "/abs", "..", "a/b", "A title"])
 def test_a_listed_name_is_not_a_path(tmp_path, name):
     with pytest.raises(FollowspotError, match="not the name of a sequence"):
         read_names(write(tmp_path / "list.txt", f"good-1\n{name}\n"))

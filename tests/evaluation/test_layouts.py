@@ -41,6 +41,17 @@ def test_lasot(root, out, bench, scored):
     assert not score["partial"]
 
 
+def test_lasot_copy_that_lacks_a_listed_sequence(root, bench, scored):
+    mini.lasot(root / "cat" / "cat-1")
+    write(root / "testing_set.txt", "cat-1\ndog-1\n")
+    said = bench("lasot")
+    assert said.status == 1
+    assert "dog-1: it is listed, but its folder is missing" in said.err
+    assert bench("lasot", "--sequences", "cat-1").status == 0
+    score = scored("lasot")
+    assert (score["partial"], score["missing"]) == (True, ["dog-1"])
+
+
 def test_lasot_toolkit_annotations_and_attributes(root, out, scored):
     for name, absent, flags in (("cat-1", 0, "1,1" + ",0" * 12), ("dog-1", 1, "0,1" + ",0" * 12)):
         write_rows(root / "annos" / f"{name}.txt", [square(0), square(1)])
@@ -222,6 +233,7 @@ def test_otb_targets_result_names_and_attributes(root, out, bench, scored, joint
     score = scored("otb")
     assert by_sequence(score) == pytest.approx(dict.fromkeys(names, PERFECT))
     assert list(score["attributes"]) == ["DEF", "OCC", "SV"]
+    assert score["notes"] == ["attributes.txt covers only 4 of 5 sequences"]
 
 
 def test_folder_of_videos_and_frames_with_absence(root, out, bench, scored):

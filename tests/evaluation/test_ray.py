@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import secrets
+import socket
 import tempfile
 from pathlib import Path
 
@@ -131,3 +132,11 @@ def test_what_no_worker_can_do_ends_the_run(cluster, tmp_path):
     for settings, cause in causes.items():
         with pytest.raises(FollowspotError, match=cause):
             list(run_tasks(max, [1], settings=settings, ray_address=cluster.address))
+
+
+def test_an_address_with_no_cluster_is_refused():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{closed.getsockname()[1]}", "127.0.0.1"):
+            with pytest.raises(FollowspotError, match="cannot join the Ray cluster"):
+                list(run_tasks(max, [1], settings=SETTINGS, ray_address=address))

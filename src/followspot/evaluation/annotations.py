@@ -1,54 +1,39 @@
 """The field's text files, read alike whatever their separators, line ends and blank lines."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from followspot.errors import FollowspotError
+from followspot.runs.sheets import read_text
 
 Numbers = NDArray[np.float64]
 
-MAX_FILE_BYTES = 256 * 2**20  # some three million frames
 _SEPARATORS = str.maketrans(',;|"', "    ")
-_BOX_HEADER = re.compile(
-    r"^[ \t#]*(x|left)[ \t]+(y|top)[ \t]+(w|width)[ \t]+(h|height)[ \t]*$", re.I | re.M
-)
-_HEADER_REACH = 1000  # characters
-
-
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise FollowspotError(f"{path} is above the limit of {MAX_FILE_BYTES >> 20} MB")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise FollowspotError(f"{path} is not UTF-8 text") from None
-    except OSError as error:
-        raise FollowspotError(f"cannot read {path}: {error.strerror}") from None
+_BOX_HEADER = re.compile(r"[\s#]*(x|left)\s+(y|top)\s+(w|width)\s+(h|height)\s*", re.IGNORECASE)
+_TITLE_LINES = 20  # that may stand above a header
 
 
 def read_boxes(path: Path, columns: tuple[int, ...] | None = None) -> Numbers:
     """Finite rows of four numbers as (n, 4); `columns` picks the four from wider rows."""
-    text = read_text(path).translate(_SEPARATORS)
-    if header := _BOX_HEADER.search(text, 0, _HEADER_REACH):
-        above = text[: header.start()].split("\n")
-        if not any(_is_box(line.split(), None) for line in above):
-            text = "\n" * (len(above) - 1) + text[header.end() :]
-    if not text.strip():
+    text = read_text(path)
+    lines = text.translate(_SEPARATORS).splitlines()
+    first = _count_heading_lines(lines)
+    if not any(map(str.strip, lines[first:])):
         return np.empty((0, 4))
-    lines = text.split("\n")
-    try:
-        boxes_n4 = np.loadtxt(lines, usecols=columns, ndmin=2, comments=None)
+    with suppress(ValueError):
+        boxes_n4 = np.loadtxt(lines[first:], usecols=columns, ndmin=2, comments=None)
         if boxes_n4.shape[1] == 4 and np.isfinite(boxes_n4).all():
             return boxes_n4
-    except ValueError:
-        pass
-    rows = ((number, line.split()) for number, line in enumerate(lines, 1))
-    number, words = next(row for row in rows if row[1] and not _is_box(row[1], columns))
+    filled = (n for n in range(first, len(lines)) if lines[n].strip())
+    bad = next(n for n in filled if not _is_box(lines[n], columns))
     wanted = "a row of this data set" if columns else "four finite numbers x,y,w,h"
-    raise FollowspotError(f"{path}, line {number}: {' '.join(words)[:60]!r} is not {wanted}")
+    raise FollowspotError(
+        f"{path}, line {bad + 1}: {text.splitlines()[bad][:80]!r} is not {wanted}"
+    )
 
 
 def read_numbers(path: Path) -> Numbers:
@@ -68,20 +53,31 @@ def read_flags(path: Path) -> NDArray[np.bool_]:
 
 def read_words(path: Path) -> list[list[str]]:
     """The words of each line that has any."""
-    lines = read_text(path).translate(_SEPARATORS).split("\n")
+    lines = read_text(path).translate(_SEPARATORS).splitlines()
     return [words for line in lines if (words := line.split())]
 
 
 def read_names(path: Path) -> list[str]:
     """A list of sequences. The names become file names, so none may lead elsewhere."""
-    names = list(dict.fromkeys(name for words in read_words(path) for name in words))
+    names = list(dict.fromkeys(map(" ".join, read_words(path))))
     for name in names:
         if not re.fullmatch(r"[\w-][\w.-]*", name):
             raise FollowspotError(f"{path}: {name[:60]!r} is not the name of a sequence")
     return names
 
 
-def _is_box(words: list[str], columns: tuple[int, ...] | None) -> bool:
+def _count_heading_lines(lines: list[str]) -> int:
+    """Only a header that confirms x,y,w,h is passed over: any other may mean other columns."""
+    for count, line in enumerate(lines[:_TITLE_LINES], 1):
+        if _BOX_HEADER.fullmatch(line):
+            return count
+        if _is_box(line, None):
+            break
+    return 0
+
+
+def _is_box(line: str, columns: tuple[int, ...] | None) -> bool:
+    words = line.split()
     try:
         picked = [words[column] for column in columns] if columns else words
         return len(picked) == 4 and bool(np.isfinite(np.loadtxt(picked, comments=None)).all())

@@ -65,7 +65,8 @@ def benchmark(
     """
     settings = portable(settings or Settings())
     check_workers(workers, ray_address, settings)
-    outcome = Outcome()
+    lacking = dataset.lacking if sequences is None else ()
+    outcome = Outcome(failed=dict.fromkeys(lacking, "it is listed, but its folder is missing"))
     starts = _check(dataset.select(sequences), outcome)
     folder = ResultFolder(Path(out).expanduser())
     finished = claim(folder, dataset, starts, settings, overwrite=overwrite) if starts else []
@@ -130,7 +131,7 @@ def _check(clips: Iterable[Clip], outcome: Outcome) -> dict[Clip, Start]:
             with closing(start.footage.frames()) as frames:
                 _prompt(clip, start).check_inside(as_picture(next(frames)).size)
             starts[clip] = start
-        except (FollowspotError, OSError) as error:
+        except Exception as error:
             outcome.failed[clip.name] = _reason(error)
     return starts
 

@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-from filelock import FileLock
-
 from followspot import __version__
 from followspot.errors import FollowspotError
 from followspot.evaluation.annotations import read_boxes
@@ -34,7 +32,7 @@ def claim(
     inputs = {clip.name: _fingerprint(start) for clip, start in starts.items()}
     _check_apart(folder, dataset)
     folder.path.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.path / ".lock"):
+    with folder.lock():
         old_setup, old_inputs = _read(folder)
         stale = [c for c in starts if overwrite or old_inputs.get(c.name) != inputs[c.name]]
         if old_setup != setup:

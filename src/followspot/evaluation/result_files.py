@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from filelock import FileLock
 from PIL import Image
 
 from followspot.errors import FollowspotError
 from followspot.evaluation.annotations import Numbers, read_boxes, read_numbers
 from followspot.evaluation.datasets import Clip
 from followspot.evaluation.datasets.got10k import Got10kClip
-from followspot.geometry import Bitmap
 from followspot.masks import Mask
-from followspot.runs.files import replace_atomically
+from followspot.runs.files import LOCK, replace_atomically
 
 
 class Answer(NamedTuple):
@@ -29,6 +29,10 @@ class Answer(NamedTuple):
 class ResultFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+
+    def lock(self) -> FileLock:
+        """Held around the files that runs sharing this folder all write."""
+        return FileLock(self.path / LOCK)
 
     def boxes_file(self, clip: Clip) -> Path:
         if isinstance(clip, Got10kClip):
@@ -102,18 +106,6 @@ class ResultFolder:
 
     def _mask_file(self, clip: Clip, name: str) -> Path:
         return self.path / "masks" / clip.name / name
-
-
-def read_mask(path: Path) -> Bitmap:
-    """The pixels that are neither black, nor of palette index 0, nor transparent."""
-    try:
-        with Image.open(path) as image:
-            if len(image.getbands()) == 1:
-                return np.asarray(image) != 0
-            rgba = np.asarray(image.convert("RGBA"))
-            return rgba[..., :3].any(axis=2) & (rgba[..., 3] > 0)
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise FollowspotError(f"the mask {path} cannot be read: {error}") from None
 
 
 def _write_rows(path: Path, rows: Numbers, number_format: str) -> None:

@@ -14,7 +14,8 @@ from followspot.errors import FollowspotError
 from followspot.evaluation import metrics
 from followspot.evaluation.datasets import Clip, Dataset
 from followspot.evaluation.metrics import Mean, Measures, combine
-from followspot.evaluation.result_files import ResultFolder, read_mask
+from followspot.evaluation.result_files import ResultFolder
+from followspot.runs.prompt_files import read_bitmap
 
 
 @dataclass
@@ -46,7 +47,8 @@ class Score:
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON. Figures are in percent, apart from `fps`."""
-        scorable = (clip.name for clip in self.dataset.clips if not clip.withheld)
+        listed = [clip.name for clip in self.dataset.clips if not clip.withheld]
+        listed += self.dataset.lacking
         return {
             "name": self.name,
             "results": str(self.results),
@@ -55,7 +57,7 @@ class Score:
             "partial": self.partial,
             "scored": len(self.sequences),
             "expected": self.dataset.size,
-            "missing": [name for name in scorable if name not in self.sequences],
+            "missing": [name for name in listed if name not in self.sequences],
             "incomplete": self.incomplete,
             "notes": list(self.dataset.notes),
             "attributes": {name: figures(part) for name, part in self.attributes.items()},
@@ -124,7 +126,7 @@ def _mask_measures(clip: Clip, folder: ResultFolder) -> Measures:
         return {}
     per_frame = []
     for path in truths[1:-1] or truths:  # DAVIS leaves out the first and the last
-        truth, predicted = read_mask(path), read_mask(predictions / path.name)
+        truth, predicted = read_bitmap(path), read_bitmap(predictions / path.name)
         if predicted.shape != truth.shape:
             sizes = " and ".join("{1} x {0}".format(*mask.shape) for mask in (predicted, truth))
             raise FollowspotError(f"{predictions / path.name} and its true mask are {sizes}")

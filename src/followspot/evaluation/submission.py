@@ -19,6 +19,7 @@ def write_submission(dataset: Dataset, folder: ResultFolder) -> Path | None:
     if not paths or not all(path.exists() for path in paths):
         return None
     with (
+        folder.lock(),
         replace_atomically(folder.path / SUBMISSION) as temporary,
         zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
     ):

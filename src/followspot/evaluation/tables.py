@@ -5,6 +5,8 @@ import io
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from natsort import natsorted
+
 from followspot.evaluation.metrics import Measures
 from followspot.evaluation.scoring import Score, figures
 from followspot.runs.tables import guard_cell
@@ -119,7 +121,7 @@ def overall_table(scores: Sequence[Score]) -> Table:
 
 
 def sequence_table(scores: Sequence[Score]) -> Table:
-    names = [clip.name for clip in scores[0].dataset.clips]
+    names = natsorted(clip.name for clip in scores[0].dataset.clips)
     return _breakdown("Sequence", names, scores, lambda score: score.sequences, ranked=True)
 
 

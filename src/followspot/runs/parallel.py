@@ -7,11 +7,13 @@ import itertools
 import logging
 import math
 import os
+import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from unittest import mock
+from urllib.parse import urlsplit
 
 from followspot.errors import FollowspotError, import_extra
 from followspot.settings import MODELS, Settings
@@ -24,6 +26,7 @@ Result = TypeVar("Result")
 
 MAX_WORKERS = 1024
 RETRIES = 2  # of a task whose worker died; a task that raises is not tried again
+CONNECT_SECONDS = 10
 OBJECT_STORE_BYTES = 200 * 2**20  # only tasks and their results pass through it
 
 
@@ -152,6 +155,7 @@ def _join(address: str, settings: Settings) -> Iterator[_Share]:
     try:
         if not connected_already:
             try:
+                _knock(address)
                 ray.init(address, logging_level=logging.ERROR)
             except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
                 raise FollowspotError(f"cannot join the Ray cluster {address}: {error}") from error
@@ -163,6 +167,15 @@ def _join(address: str, settings: Settings) -> Iterator[_Share]:
     finally:
         if not connected_already:
             ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray would go on trying a mistyped address for many minutes."""
+    if address != "auto":
+        place = urlsplit(address if "://" in address else f"//{address}")
+        if not (place.hostname and place.port):
+            raise ValueError("its address must be HOST:PORT")
+        socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()
 
 
 def _spread(

@@ -1,11 +1,10 @@
 """Each data set's layout as downloaded, with its quirks and its rules of scoring."""
 
-import dataclasses
 from pathlib import Path
 
 from followspot.errors import FollowspotError
 from followspot.evaluation.datasets import folder, got10k, lasot, nfs, otb, trackingnet
-from followspot.evaluation.datasets.attributes import read_attributes
+from followspot.evaluation.datasets.attributes import with_attributes
 from followspot.evaluation.datasets.base import Clip, Dataset
 
 __all__ = ["Clip", "Dataset", "open_dataset"]
@@ -34,4 +33,4 @@ def open_dataset(name: str, root: str | Path, *, attributes: str | Path | None =
             f"{root} holds no sequences in the {name} layout, which docs/benchmarks.md shows"
         )
     given = None if attributes is None else Path(attributes).expanduser()
-    return dataclasses.replace(dataset, attributes=read_attributes(dataset, place, given))
+    return with_attributes(dataset, place, given)

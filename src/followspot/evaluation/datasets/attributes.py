@@ -1,5 +1,6 @@
 """Which sequences have which attributes. No data set ships these beside its frames."""
 
+import dataclasses
 from pathlib import Path
 
 from followspot.errors import FollowspotError
@@ -12,20 +13,24 @@ LASOT_ATTRIBUTES = (
 _TOOLKIT_FOLDERS = ("annos/att", "att", "attributes")
 
 
-def read_attributes(dataset: Dataset, root: Path, given: Path | None) -> dict[str, frozenset[str]]:
+def with_attributes(dataset: Dataset, root: Path, given: Path | None) -> Dataset:
     """From a folder of LaSOT's flag files, or from a table of `SEQUENCE, ATTRIBUTE...` lines."""
     if given is None:
         usual = (*(_TOOLKIT_FOLDERS if dataset.name.startswith("lasot") else ()), "attributes.txt")
         given = next((root / name for name in usual if (root / name).exists()), None)
         if given is None:
-            return {}
+            return dataset
     tags = _from_flags(dataset, given) if given.is_dir() else _from_table(dataset, given)
     if not tags:
         raise FollowspotError(f"{given} gives attributes to none of these sequences")
-    return {
+    attributes = {
         attribute: frozenset(name for name in tags if attribute in tags[name])
         for attribute in sorted(set().union(*tags.values()))
     }
+    notes = list(dataset.notes)
+    if len(tags) < len(dataset.clips):
+        notes.append(f"{given.name} covers only {len(tags)} of {len(dataset.clips)} sequences")
+    return dataclasses.replace(dataset, attributes=attributes, notes=notes)
 
 
 def _from_flags(dataset: Dataset, folder: Path) -> dict[str, set[str]]:

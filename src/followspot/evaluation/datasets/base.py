@@ -86,6 +86,7 @@ class Dataset:
     clips: Sequence[Clip]
     size: int  # how many sequences a whole run scores; more than `clips` in a partial copy
     notes: Sequence[str] = ()
+    lacking: Sequence[str] = ()  # named by its list, but not in this copy
     attributes: dict[str, frozenset[str]] = field(default_factory=dict)  # the sequences of each
 
     def select(self, patterns: Iterable[str] | None) -> list[Clip]:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from followspot.errors import FollowspotError
 from followspot.evaluation import metrics
-from followspot.evaluation.annotations import Numbers, read_names, read_numbers, read_text
+from followspot.evaluation.annotations import Numbers, read_names, read_numbers
 from followspot.evaluation.datasets.base import Clip, Dataset, check_rows, size_notes
 from followspot.evaluation.datasets.footage import NumberedImages
+from followspot.runs.sheets import read_text
 
 SIZE = 180  # of either set
 

@@ -55,9 +55,10 @@ def find(root: Path) -> Dataset:
         names = read_names(split)
         listed = [clips[name] for name in names if name in clips]
         notes = size_notes("LaSOT's test set", len(names), SIZE)
-        if absent := [name for name in names if name not in clips]:
-            notes.append(f"{len(absent)} listed sequences are not here, {absent[0]} first")
-        return Dataset("lasot", "LaSOT", listed, len(names), notes)
+        lacking = [name for name in names if name not in clips]
+        if lacking:
+            notes.append(f"this copy lacks {len(lacking)} of the sequences in {split.name}")
+        return Dataset("lasot", "LaSOT", listed, len(names), notes, lacking)
     found = [clip for clip in clips.values() if not _in_extension(clip)]
     if len(found) > SIZE:
         raise FollowspotError(

@@ -35,5 +35,6 @@ def find(root: Path) -> Dataset:
         TrackingNetClip(path.stem, chunk / "frames" / path.stem, path)
         for path in visible_entries(chunk / "anno", "*.txt")
     ]
-    notes = size_notes("TrackingNet's test set", len(clips), SIZE)
+    is_test = not chunk.name.startswith("TRAIN")
+    notes = size_notes("TrackingNet's test set", len(clips), SIZE) if is_test else []
     return Dataset("trackingnet", "TrackingNet", clips, len(clips), notes)
