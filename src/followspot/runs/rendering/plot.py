@@ -1,7 +1,7 @@
 """A figure of a run: paths over the picture, and speed and confidence over time."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from math import ceil, nan
 from pathlib import Path
@@ -43,11 +43,16 @@ def plot(
     run: Run, out: str | Path, *, objects: Sequence[str] = (), overwrite: bool = False
 ) -> Path:
     """Save `figure(run)` as PNG, SVG or PDF."""
+    return save_figure(run, out, overwrite, lambda: figure(run, objects))
+
+
+def save_figure(run: Run, out: str | Path, overwrite: bool, draw: Callable[[], "Figure"]) -> Path:
+    """Check `out` first, so that nothing is drawn in vain."""
     out = Path(out)
     if out.suffix.lower() not in _ENDINGS:
         raise FollowspotError(f"a plot is one of {', '.join(_ENDINGS)}, not {out.name}")
     with new_file(run, out, overwrite) as path:
-        figure(run, objects).savefig(path, dpi=130)
+        draw().savefig(path, dpi=130)
     return out
 
 
