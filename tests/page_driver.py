@@ -1,4 +1,4 @@
-"""Works the page as a person does, in the Chromium that is installed. Also for benchmarks/page.py."""
+"""Works the page as a person does, in the installed Chromium, for tests and benchmarks."""
 
 import os
 import re
@@ -21,7 +21,9 @@ LOADING_PATIENCE = 600_000  # the first launch downloads the weights and convert
 
 def find_browser():
     names = ("chromium", "chromium-browser", "google-chrome")
-    return os.environ.get("FOLLOWSPOT_BROWSER") or next(filter(None, map(shutil.which, names)), None)
+    return os.environ.get("FOLLOWSPOT_BROWSER") or next(
+        filter(None, map(shutil.which, names)), None
+    )
 
 
 @contextmanager

@@ -10,7 +10,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "path",
         nargs="?",
-        type=Path,
         metavar="SOURCE or RUN FOLDER",
         help="a video, a folder of frames, an earlier run, or a folder to choose from (default: .)",
     )
@@ -30,9 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     settings = settings_from(arguments)
     with listen(arguments.port) as listener:
         if arguments.path or arguments.out:
-            workspace = Workspace.on(
-                arguments.path or Path(), settings, arguments.fps, arguments.out
-            )
+            workspace = Workspace.on(arguments.path or ".", settings, arguments.fps, arguments.out)
         else:
             workspace = Workspace(Path(), settings, arguments.fps)
         server = Server(workspace, listener)

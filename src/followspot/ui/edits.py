@@ -22,7 +22,13 @@ Point = tuple[FiniteFloat, FiniteFloat]
 
 
 class Edit(BaseModel):
-    kind: str  # also what the page calls it, after "Undo"
+    kind: str
+
+    @property
+    def label(self) -> str:
+        """What the page says of it after an undo, which may be far from the playhead."""
+        frame = getattr(self, "frame", None)
+        return self.kind if frame is None else f"{self.kind} on frame {frame}"
 
     @abstractmethod
     def applied(self, job: Job) -> Plan: ...

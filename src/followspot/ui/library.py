@@ -51,7 +51,7 @@ class Library:
         """Refuse what would be read through a link, or a run's record, that leads outside."""
         if not path.is_dir():
             # Playlists, which FFmpeg would follow anywhere, are not among these.
-            if path.suffix.lower() not in _VIDEO_SUFFIXES | IMAGE_SUFFIXES:
+            if path.suffix.lower() not in _VIDEO_SUFFIXES | IMAGE_SUFFIXES or not path.is_file():
                 raise FollowspotError(f"{path.name} is not a video or an image")
             return
         for link in filter(Path.is_symlink, path.iterdir()):
@@ -82,7 +82,7 @@ class Library:
             with suppress(OSError):  # a broken link, or a file that has just gone
                 if path.is_dir():
                     entries.append({"name": path.name, "kind": "run" if is_run(path) else "folder"})
-                elif path.suffix.lower() in _VIDEO_SUFFIXES:
+                elif path.suffix.lower() in _VIDEO_SUFFIXES and path.is_file():
                     size = path.stat().st_size
                     entries.append({"name": path.name, "kind": "video", "bytes": size})
         return {"parts": folder.relative_to(self.root).parts, "entries": entries, "images": images}

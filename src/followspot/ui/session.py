@@ -35,6 +35,7 @@ class Download(NamedTuple):
 
 class Session:
     def __init__(self, job: Job, is_new: bool) -> None:
+        """`is_new` says that the job's folder was made for this session."""
         self.job, self._is_new = job, is_new
         self.key = secrets.token_hex(4)  # by which a tab shows which run it means
         self.times = np.array(job.source.times(), "<f8")
@@ -69,7 +70,7 @@ class Session:
         """Make and save a change. Gives the name of an object that it brought in."""
         with self._editing:
             before = self.job.plan.lanes
-            self._change(lambda: self._history.apply(edit.kind, edit.applied))
+            self._change(lambda: self._history.apply(edit.label, edit.applied))
             return next((name for name in self.job.plan.lanes if name not in before), None)
 
     def undo(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from followspot.errors import FollowspotError
-from followspot.media.sources import open_source
+from followspot.media.sources import is_live, open_source
 from followspot.runs import files
 from followspot.runs.job import Job
 from followspot.runs.parallel import portable
@@ -14,7 +14,6 @@ from followspot.runs.record import Record
 from followspot.runs.request import Request
 from followspot.settings import Settings
 from followspot.ui.library import Library, is_frames, is_run
-from followspot.ui.model import Model
 from followspot.ui.session import Session
 
 
@@ -29,18 +28,21 @@ class Workspace:
         self.library = Library(root)
         self.session: Session | None = None
         self._settings, self._fps = settings, fps
-        self._model: Model | None = None
         self._switching = threading.Lock()
 
     @classmethod
     def on(
-        cls, path: Path, settings: Settings, fps: float | None = None, out: Path | None = None
+        cls, name: str | Path, settings: Settings, fps: float | None = None, out: Path | None = None
     ) -> "Workspace":
         """Open what was named on the command line. A folder of videos is only listed."""
+        if is_live(name):
+            raise FollowspotError("the page needs a recording; `followspot track` takes live ones")
+        path = Path(name).expanduser()
         if not path.exists():
             raise FollowspotError(f"there is no file or folder {str(path)!r}")
         workspace = cls(path if path.is_dir() else path.parent, settings, fps)
-        path = path.resolve()
+        # A link to a video keeps its own place, where the run can go beside it.
+        path = workspace.library.root if path.is_dir() else workspace.library.root / path.name
         if not is_run(path) and (not path.is_dir() or is_frames(path)):
             folder = out.resolve() if out else workspace._folder_for(path)
             workspace._check_options(folder)
@@ -78,9 +80,9 @@ class Workspace:
         previous = self.session
         if previous and previous.job.run.path == folder:
             return
-        is_new = not is_run(folder)
+        is_new, is_own = not is_run(folder), not folder.exists()
         settings = self._settings if is_new else Settings.from_dict(Record.load(folder).settings)
-        network = self._model.network_for(settings) if self._model else None
+        network = previous.model.network_for(settings) if previous else None
         if is_new:
             request = Request(str(source), settings=settings, fps=self._fps)
             try:
@@ -93,11 +95,10 @@ class Workspace:
         else:
             job = Job.open(folder, source, network=network)
         try:
-            self.session = Session(job, is_new)
+            self.session = Session(job, is_own)
         except BaseException:
             job.close()
             raise
-        self._model = self.session.model
         if previous:
             previous.close()
 

@@ -1,16 +1,18 @@
 // The pointer on the picture: boxes, points, picking an object, zooming and panning.
 
-import { $, placeIn, setText, wheelPixels } from "./dom.js";
+import { $, placeIn, setText, toast, wheelPixels } from "./dom.js";
 import { edit, mark, select } from "./edits.js";
 import { clamp, percent } from "./format.js";
 import { hold } from "./player.js";
 import { POINT_RADIUS, labelAt, showDragged } from "./stage.js";
-import { state, watchRun } from "./store.js";
+import { resultOf, selectedObject, state, watchRun } from "./store.js";
 import { drag, toScreen, toSource, zoom } from "./viewport.js";
 
 const CLICK_REACH = 4; // screen pixels that a click may wander
 const HINT_ROOM = 70; // the hint gives way to a pointer this near the bottom
 const [MIDDLE, RIGHT] = [1, 2];
+const FOCUS_MS = 60;
+let focusedAt = -Infinity;
 let gesture = null;
 let pointer = null; // where it hovers
 
@@ -25,7 +27,9 @@ function begin(event) {
   const pans = event.button === MIDDLE || event.shiftKey || state.tool === "pan";
   const negative = event.button === RIGHT || event.altKey || state.tool === "exclude";
   if (!pans) hold();
-  gesture = { at, point: toSource(at), frame: state.shown.frame, pans, negative, isDrag: false };
+  // A click that only brings the window to the front is no correction.
+  const focuses = Math.abs(event.timeStamp - focusedAt) < FOCUS_MS;
+  gesture = { at, point: toSource(at), frame: state.shown.frame, pans, negative, focuses, isDrag: false };
   $("picture").setPointerCapture(event.pointerId);
 }
 
@@ -43,10 +47,19 @@ function finish(event) {
   if (!gesture) return;
   move(event);
   const { frame, isDrag, pans, negative } = gesture;
-  if (!pans && !isDrag) click(gesture);
+  if (!pans && !isDrag && !gesture.focuses) click(gesture);
   const box = isDrag && !pans && !negative && draggedBox();
-  if (box) mark({ kind: "box", frame, box });
+  if (box) markBox(frame, box);
   abandonGesture();
+}
+
+function markBox(frame, box) {
+  const old = !state.saving && selectedObject()?.prompts.includes(frame) && resultOf(state.selected)?.box;
+  const isApart = (k) => box[k] >= old[k] + old[k + 2] || old[k] >= box[k] + box[k + 2];
+  if (old && [0, 1].some(isApart)) {
+    toast(`That moved “${state.selected}”. To mark another object, undo and press N first.`);
+  }
+  mark({ kind: "box", frame, box });
 }
 
 /** Says whether there was one. */
@@ -115,6 +128,7 @@ export function startMarking() {
     pointer = null;
     showPointer();
   };
+  addEventListener("focus", (event) => (focusedAt = event.timeStamp));
   canvas.addEventListener("wheel", turnWheel, { passive: false });
   watchRun(["view", "tool"], showPointer);
 }

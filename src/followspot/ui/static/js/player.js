@@ -76,7 +76,8 @@ function goToTyped() {
   const typed = $("frame").value.replace(/[\s,]/g, "");
   if (/^\d+$/.test(typed)) seek(Number(typed));
   else if (/^(\d+:)+\d+(\.\d*)?$/.test(typed)) {
-    seek(frameAt(typed.split(":").reduce((sum, part) => 60 * sum + Number(part), 0.005)));
+    const seconds = typed.split(":").reduce((sum, part) => 60 * sum + Number(part), 0);
+    seek(frameAt(seconds + 0.005)); // times are shown rounded to hundredths
   } else toast("Type a frame number, or a time such as 1:30.", true);
   $("frame").blur();
 }

@@ -49,7 +49,7 @@ export function visitNext(sign) {
   const nearest = sign > 0 ? spans.findIndex(isBeyond) : spans.findLastIndex(isBeyond);
   const position = isAtVisited() ? visited + sign : nearest;
   if (spans[position]) return visit(position);
-  toast(sign > 0 ? "Back at the first span" : "Back at the last span");
+  if (visited >= 0) toast(sign > 0 ? "Back at the first span" : "Back at the last span");
   visit(sign > 0 ? 0 : spans.length - 1);
 }
 

@@ -111,7 +111,7 @@ function drawWindow(context, result, isSelected) {
     context.fillStyle = "#00000055";
     context.fill("evenodd");
   }
-  drawDashed(context, box, objectNamed(result.object).colour, [2, 4]);
+  drawDashed(context, box, objectNamed(result.object).colour, [10, 4]);
 }
 
 function drawDashed(context, box, colour, dashes = [6, 4]) {

@@ -73,7 +73,8 @@ function hint() {
   const isNew = object.prompts.includes(shown.frame) && object.pending.some(
     ({ start, stop }) => start <= shown.frame && shown.frame < stop,
   );
-  if (isNew) return "Click to add, right-click to take away  ·  N marks another object  ·  Enter tracks";
+  const next = object.prompts.length > 1 ? "Enter tracks again from here" : "N marks another object  ·  Enter tracks";
+  if (isNew) return `Click to add, right-click to take away  ·  ${next}`;
   const isFlagged = run.review.some(({ start }) => start === shown.frame);
   return isFlagged ? `If this is wrong, a box or a click corrects “${object.name}”  ·  R goes on` : "";
 }
