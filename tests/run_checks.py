@@ -26,16 +26,26 @@ def followspot(*words):
     return main([str(word) for word in words])
 
 
-def launch(*words, delay=0.0, checkpoint=5.0, **options):
+def launch(*words, delay=0.0, checkpoint=5.0, under=(), **options):
     """The command, on the stand-in, in a process of its own."""
     environment = os.environ | {
         "PYTHONPATH": str(Path(__file__).parent),
         "STAND_IN_DELAY": str(delay),
         "STAND_IN_CHECKPOINT_SECONDS": str(checkpoint),
     }
-    command = [sys.executable, "-m", "stand_in", *map(str, words)]
+    command = [*under, sys.executable, "-m", "stand_in", *map(str, words)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, env=environment, **pipes, **options)
+
+
+def peak_memory(*words):
+    """Through a small go-between, since a process inherits the peak of the one that starts it."""
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    printed, _ = launch(*words, under=[sys.executable, "-c", measure]).communicate()
+    return int(printed.split()[-1])
 
 
 def refusal(capsys, *words):

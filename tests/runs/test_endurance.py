@@ -13,6 +13,7 @@ from run_checks import (
     contents,
     followspot,
     launch,
+    peak_memory,
     read_tracks,
     refusal,
     tables,
@@ -139,11 +140,9 @@ def test_memory_is_flat_in_both_directions(tmp_path):
     def peak(count):
         middle = count // 2
         marks = ["--frame", middle, "--box", true_box("red", middle), "--frames", f":{count}"]
-        words = ["track", clip, *marks, "--direction", "both", "--out", tmp_path / str(count)]
-        with launch(*words) as process:
-            process.stderr.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        assert (status, len(read_tracks(words[-1]))) == (0, count)
-        return usage.ru_maxrss
+        out = tmp_path / str(count)
+        used = peak_memory("track", clip, *marks, "--direction", "both", "--out", out)
+        assert len(read_tracks(out)) == count
+        return used
 
     assert peak(2000) < 1.1 * peak(200)

@@ -200,7 +200,8 @@ def test_one_direction_at_a_time(tmp_path, squares, stand_in):
         with pytest.raises(FollowspotError, match="outside the run's frames 0:40"):
             job.edit(job.plan.with_prompt(on("red", 40)))
         job.edit(job.plan.with_prompt(on("red", 20)).extended("both"))
-        assert [result.frame for result in job.track("backward")] == list(range(20, -1, -1))
+        assert job.frames_left() == 40
+        assert [result.frame for result in job.track("backward")] == list(range(19, -1, -1))
         assert job.pending() == [Pending("red", 20, 40, "forward")]
         assert (job.frames_left("forward"), job.frames_left("backward")) == (20, 0)
         assert [result.frame for result in job.track("forward")] == list(range(20, 40))

@@ -5,7 +5,6 @@ import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
-from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -20,7 +19,6 @@ from run_checks import (
     video_frames,
 )
 
-from followspot.media.sources import open_source
 from followspot.runs.folder import Run
 
 PASSWORD = "hunter2"
@@ -89,12 +87,9 @@ def test_a_slow_tracker_drops_frames_and_is_told(stream, tmp_path, stand_in, cap
     assert [row["object"] for row in read_tracks(tmp_path)] == ["cat"] * len(run.frames)
 
 
-def test_a_dead_source_times_out_with_results_saved(
-    stream, tmp_path, stand_in, capsys, monkeypatch
-):
-    monkeypatch.setattr("followspot.runs.request.open_source", partial(open_source, timeout=1))
+def test_a_dead_source_times_out_with_results_saved(stream, tmp_path, stand_in, capsys):
     with stream(falls_silent=True) as url:
-        assert followspot("track", url, *BOX, "--out", tmp_path) == 1
+        assert followspot("track", url, *BOX, "--out", tmp_path, "--timeout", 1) == 1
     summary, errors = capsys.readouterr()
     assert "timed out" in errors.splitlines()[-1]
     assert_saved(tmp_path, summary + errors)

@@ -1,3 +1,4 @@
+import copy
 import json
 
 import numpy as np
@@ -89,6 +90,11 @@ def test_extending_fills_only_what_nothing_covers():
 
 def test_two_objects_with_one_prompt_have_results_of_their_own():
     assert len(Plan.of([on("a", 0, "red"), on("b", 0, "red")]).timeline.legs()) == 2
+
+
+def test_a_plan_with_thousands_of_prompts_can_be_copied():
+    plan = Plan.of([on("red", frame) for frame in range(2000)], "backward")
+    assert copy.deepcopy(plan).timeline == plan.timeline
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`followspot track`."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,7 +33,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--direction", type=direction_word, choices=DIRECTIONS, help="default: forward"
     )
-    parser.add_argument("--fps", type=float, help="the frame rate of images (default: 30)")
+    parser.add_argument(
+        "--fps",
+        type=float,
+        help="the frame rate of images (default: 30); replaces a video's own times",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="how long a live source may be silent (default: 10)",
+    )
     parser.add_argument("--no-overlay", action="store_true", help="do not write overlay.mp4")
     parser.add_argument(
         "--explain", action="store_true", help="keep the workings, for `followspot explain`"
@@ -81,6 +92,8 @@ def _job(arguments: argparse.Namespace) -> "Job":
         frame = first_frame(arguments.source, frames, direction)
     plan = marking.plan(frame, direction)
     request = Request(arguments.source, plan, settings, frames, arguments.fps, arguments.explain)
+    if arguments.timeout is not None:
+        request = replace(request, timeout=arguments.timeout)
     if arguments.resume:
         return Job.resume(arguments.out, request)
     return Job.create(arguments.out, request, overwrite=arguments.overwrite)

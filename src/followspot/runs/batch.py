@@ -1,6 +1,7 @@
 """Many runs from one manifest. A bad video costs only its own run."""
 
 import csv
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from followspot.network.base import Network
 
 SUMMARY = "batch.csv"
+_SUMMARY_SECONDS_PER_ROW = 0.001  # between rewrites, so that a long list is not rewritten each time
 
 
 class Outcome(NamedTuple):
@@ -88,12 +90,16 @@ def run_batch(
                 table[name] = _failed(table[name], error)
             yield table[name]
         videos = [video for _, video in sorted(sized, key=lambda pair: -pair[0])]
+        _write_summary(out, table)
+        written = time.monotonic()
         for video, found in run_tasks(
             _track, videos, settings=settings, workers=workers, ray_address=ray_address
         ):
             outcome = _failed(video.waiting, found) if isinstance(found, Exception) else found
             table[outcome.run] = outcome
-            _write_summary(out, table)
+            if time.monotonic() - written > len(table) * _SUMMARY_SECONDS_PER_ROW:
+                _write_summary(out, table)
+                written = time.monotonic()
             yield outcome
 
 

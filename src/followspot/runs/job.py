@@ -83,8 +83,8 @@ class Job:
                 network = Engine(request.settings, network).network()
             files.remove_run(folder)
             writer = RunWriter(folder, record)
-            writer.update()
-            writer.publish(complete=False)
+            writer.update()  # first, so that a kill leaves no tables without their record
+            writer.publish(writer.run, complete=False)
             return cls(writer, cleanup, source, network)
 
     @classmethod
@@ -194,10 +194,8 @@ class Job:
         """How many results `track` would yield; None where the source's length is not known."""
         total = 0
         for tasks in _going(direction, self._sweeps(self.plan)):
-            covered = 0
-            for span in sorted(
-                (t.frames(self._frame_count()) for t in tasks), key=lambda s: s.start
-            ):
+            covered, count = 0, self._frame_count()
+            for span in sorted((task.frames(count) for task in tasks), key=lambda s: s.start):
                 total += max(span.stop - max(span.start, covered), 0)
                 covered = max(covered, span.stop)
         return total if total < FOREVER // 2 else None
@@ -223,9 +221,10 @@ class Job:
 
     def publish(self) -> None:
         """Bring tracks.csv, masks.jsonl and the review up to date with the plan and results."""
-        complete = not self._sweeps(self.plan)
-        if not self._writer.published or complete != self.run.complete:
-            self._writer.publish(complete)
+        run = self.run
+        complete = not self._sweeps(run.plan)
+        if not self._writer.published or complete != run.complete:
+            self._writer.publish(run, complete)
 
     def draw_overlay(self, progress: Callable[[], object] | None = None) -> Path:
         """The path of overlay.mp4, which is drawn unless it is up to date."""
@@ -276,9 +275,8 @@ class Job:
             tasks = next(_going(direction, sweeps), None)
             if tasks is None:
                 break
-            one_pass = (
-                len(sweeps) == 1 and tasks[0].direction == "forward" and not self.run.record.weights
-            )
+            is_first = self.run.record.weights is None
+            one_pass = is_first and len(sweeps) == 1 and tasks[0].direction == "forward"
             yield from self._sweep(plan, tasks, overlay and one_pass)
         self.publish()
 
@@ -298,11 +296,12 @@ class Job:
                 if isinstance(item, Checkpoint):
                     writer.store.checkpoint(*item)
                     continue
-                result = writer.add(item, number).result()
+                shown = writer.add(item, number)
+                result = shown.result()
                 if overlay:
                     overlay.add(item.frame, result)
                 try:
-                    if listening and item.results:
+                    if listening and any(place.leg in item.results for place, _ in shown.entries):
                         yield result
                 except GeneratorExit:  # the caller has left its loop: pause, to lose nothing
                     listening, self._paused = False, True

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from followspot.media.prefetch import prefetch
 from followspot.media.sources import Frame, Source
 from followspot.results import FrameResult
 from followspot.runs import files
 from followspot.runs.folder import Run
+from followspot.runs.outputs import frames_with_results
 from followspot.runs.rendering.overlay import OverlayWriter
 
 
@@ -45,19 +45,9 @@ class GrowingOverlay:
 
 def draw_overlay(run: Run, source: Source, progress: Callable[[], object] | None = None) -> Path:
     """Draw every frame from the run's first result to its last, calling `progress` after each."""
-    span = run.frames
-    results = run.results()
-    result = next(results, None)
-    with (
-        closing(GrowingOverlay(run, source)) as overlay,
-        closing(prefetch(source.frames(span.start, span.stop))) as frames,
-    ):
-        for frame in frames:
-            if result is not None and result.frame == frame.index:
-                overlay.add(frame, result)
-                result = next(results, None)
-            else:
-                overlay.add(frame, FrameResult(frame.index, ()))
+    with closing(GrowingOverlay(run, source)) as overlay:
+        for frame, result in frames_with_results(run, source):
+            overlay.add(frame, result)
             if progress:
                 progress()
         overlay.finish(run)

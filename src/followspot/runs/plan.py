@@ -36,6 +36,10 @@ class Plan:
             names.add(planned.name)
         vars(self)["lanes"] = lay_out(self.cast, self.edits)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A long chain of legs is too deep to be copied, or sent to a worker, link by link.
+        return Plan, (self.cast, self.edits)
+
     @classmethod
     def of(
         cls,

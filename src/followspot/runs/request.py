@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from followspot.errors import FollowspotError
+from followspot.media.live import DEFAULT_TIMEOUT
 from followspot.media.sources import Source, is_live, open_source
 from followspot.runs.edits import FOREVER, Direction, check_range, digest
 from followspot.runs.origin import Location, Origin
@@ -24,6 +25,7 @@ class Request:
     frames: Frames = (0, None)
     fps: float | None = None  # the frame rate of images, or one that overrides a video's
     explain: bool = False
+    timeout: float = DEFAULT_TIMEOUT  # seconds for which a live source may be silent
 
     def __post_init__(self) -> None:
         check_range(*self.frames)
@@ -35,7 +37,7 @@ class Request:
 
     def open_source(self) -> Source:
         """The source, once it is clear that the plan fits it."""
-        source = open_source(self.source, fps=self.fps)
+        source = open_source(self.source, fps=self.fps, timeout=self.timeout)
         try:
             check_source(self.plan, source)
             furthest = max([self.frames[0], *(prompt.frame for prompt in self.plan.prompts)])

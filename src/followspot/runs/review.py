@@ -96,7 +96,7 @@ class Reviewer:
     def _is_jump(self, row: Row) -> bool:
         before, last = self._seen.get(row.object, (row, row))
         self._seen[row.object] = last, row
-        if row.frame - last.frame > self._join:
+        if row.frame - last.frame > 2:
             return False  # the hidden span that it ends is flagged already
         old, then, now = _box(before), _box(last), _box(row)
         ahead = (row.frame - last.frame) / max(last.frame - before.frame, 1)

@@ -19,6 +19,7 @@ class Task(NamedTuple):
     leg: Leg
     first: int
     last: int
+    first_shown: int  # going both ways, the prompted frame is tracked twice and shown once
 
     @property
     def resumes(self) -> bool:
@@ -29,8 +30,10 @@ class Task(NamedTuple):
         return "forward" if self.leg.step > 0 else "backward"
 
     def frames(self, count: int = FOREVER) -> range:
-        """Ascending, in a source of `count` frames."""
-        return range(min(self.first, self.last), min(max(self.first, self.last) + 1, count))
+        """Those that it adds, ascending, in a source of `count` frames."""
+        if self.leg.step > 0:
+            return range(max(self.first, self.first_shown), min(self.last + 1, count))
+        return range(self.last, min(self.first, self.first_shown) + 1)
 
 
 def schedule(plan: Plan, frames: range, progress: Mapping[str, Progress]) -> list[list[Task]]:
@@ -44,14 +47,14 @@ def schedule(plan: Plan, frames: range, progress: Mapping[str, Progress]) -> lis
                 names.setdefault(leg, name)
     sweeps: dict[tuple[bool, bool], list[Task]] = defaultdict(list)
     for leg, parts in shown.items():
-        last = max(p[-1] for p in parts) if leg.step > 0 else min(p[0] for p in parts)
+        first_shown, last = (min(p[0] for p in parts), max(p[-1] for p in parts))[:: leg.step]
         done = progress.get(leg.key)
         if done and (last - done.reached) * leg.step <= 0:
             continue
         first = done.reached + leg.step if done and done.place is not None else leg.prompt.frame
         # A leg that another replaces for a while would fight it for the object, so it goes first.
         always_shown = sum(map(len, parts)) >= abs(last - leg.prompt.frame)
-        sweeps[leg.step < 0, always_shown].append(Task(names[leg], leg, first, last))
+        sweeps[leg.step < 0, always_shown].append(Task(names[leg], leg, first, last, first_shown))
     return [sweeps[kind] for kind in sorted(sweeps)]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from followspot.errors import FollowspotError
+from followspot.media.live import DEFAULT_TIMEOUT
 from followspot.prompts import Prompt
 from followspot.results import FrameResult
 from followspot.runs import files
@@ -35,6 +36,7 @@ def track(
     direction: Direction = "forward",
     fps: float | None = None,
     explain: bool = False,
+    timeout: float = DEFAULT_TIMEOUT,
     network: "Network | None" = None,
 ) -> Generator[FrameResult, None, None]:
     """Yield each frame's results as they are found. Bad input is refused by the call itself.
@@ -50,7 +52,7 @@ def track(
         )
     if not plan.prompts:
         raise FollowspotError("there is nothing to track: give a box or prompts")
-    request = Request(source, plan, settings or Settings(), frames, fps, explain)
+    request = Request(source, plan, settings or Settings(), frames, fps, explain, timeout)
     results = _results(request, Engine(request.settings, network))
     next(results)  # opens and checks the source now, inside the block that will close it
     return results

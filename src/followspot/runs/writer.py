@@ -64,7 +64,7 @@ class RunWriter:
         fresh = [task.leg.key for task in tasks if not task.resumes]
         number = self.store.begin_sweep(tasks[0].leg.step, fresh)
         if self.store.discard_provisional() and self._appending:
-            self.publish(complete=False)  # or the tables would get those rows twice
+            self.publish(self.run, complete=False)  # or the tables would get those rows twice
         return number
 
     def note(self, source: Source) -> None:
@@ -86,9 +86,8 @@ class RunWriter:
             self.published = False
         return shown
 
-    def publish(self, complete: bool) -> None:
+    def publish(self, run: Run, complete: bool) -> None:
         """Write the tables again from the store, in order, and review them on the way."""
-        run = self.run
         reviewer = Reviewer(float(run.fps))
 
         def reviewed() -> Iterator[ShownFrame]:
