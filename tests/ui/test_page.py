@@ -2,6 +2,7 @@
 
 import io
 import re
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from made_media import marker, marker_in, number_of, plain_decode, write_video
 from page_driver import launched
 from PIL import Image
 from playwright.sync_api import expect
-from stand_in import make_run, true_box, write_clip
+from stand_in import StandInTracker, make_run, true_box, write_clip
 
 from followspot.geometry import Box
 from followspot.prompts import Prompt
@@ -202,6 +203,24 @@ def test_a_reload_and_a_kill_in_mid_run_lose_nothing(serve, visit, clip):
     tab.wait_until_tracked()
     unbroken = make_run(clip.with_name("unbroken"), clip, [Prompt("ball", 0, true_box("red", 0))])
     assert list(client.job.run.rows()) == list(unbroken.rows())
+
+
+def test_failures_are_shown_with_a_way_on(serve, visit, clip):
+    with mock.patch("followspot.network.loading.load_network", side_effect=OSError("no weights")):
+        tab = visit(serve(clip).address)
+        expect(tab["banner"]).to_contain_text("The model could not be loaded: no weights")
+        tab.shows(0)
+        tab.click(16, 24, "right")
+        expect(tab["toast"]).to_contain_text("no mask here")
+        tab.click(16, 24)
+    tab.button("Try again").click()
+    tab.shows(0, masks=1)
+    with mock.patch.object(StandInTracker, "update", side_effect=OSError("the disk is full")):
+        tab.press("Enter")
+        expect(tab["banner"]).to_contain_text("Tracking stopped: the disk is full")
+    tab.button("Try again").click()
+    tab.wait_until_tracked()
+    expect(tab["banner"]).to_be_hidden()
 
 
 def test_every_key_is_listed_once_and_the_command_is_copied(tracked, visit):

@@ -23,12 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from followspot.ui.library import is_run
     from followspot.ui.server import Server, listen
     from followspot.ui.workspace import Workspace
 
     settings = settings_from(arguments)
     with listen(arguments.port) as listener:
-        if arguments.path or arguments.out:
+        if arguments.path or arguments.out or is_run(Path()):
             workspace = Workspace.on(arguments.path or ".", settings, arguments.fps, arguments.out)
         else:
             workspace = Workspace(Path(), settings, arguments.fps)

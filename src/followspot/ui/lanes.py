@@ -18,9 +18,11 @@ class Lanes:
     def __init__(self, frame_count: int) -> None:
         # Inverted, so that the memory of frames that a leg never reaches is never touched.
         self._legs: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(frame_count, np.uint8))
+        self.result_count = 0
 
     def add(self, frames: Iterable[StoredFrame]) -> None:
         for stored in frames:
+            self.result_count += len(stored.entries)
             for leg, entry in stored.entries.items():
                 level = 1 + round(253 * entry.confidence) if entry.area else HIDDEN
                 self._legs[leg][stored.frame] = UNTRACKED - level

@@ -29,8 +29,9 @@ def is_run(path: Path) -> bool:
 
 def is_frames(folder: Path) -> bool:
     """Whether a folder is one source, and not a place where videos are kept."""
-    suffixes = {path.suffix.lower() for path in folder.iterdir() if not path.name.startswith(".")}
-    return bool(suffixes & IMAGE_SUFFIXES) and not suffixes & (_VIDEO_SUFFIXES - TIFF_SUFFIXES)
+    suffixes = [path.suffix.lower() for path in folder.iterdir() if not path.name.startswith(".")]
+    images = sum(suffix in IMAGE_SUFFIXES for suffix in suffixes)
+    return 2 * images > len(suffixes) and (_VIDEO_SUFFIXES - TIFF_SUFFIXES).isdisjoint(suffixes)
 
 
 class Library:
@@ -74,7 +75,8 @@ class Library:
     def listing(self, relative: str) -> dict[str, Any]:
         folder = self.locate(relative)
         paths = (path for path in folder.iterdir() if _is_listed(path.name))
-        entries, images = [], 0
+        entries: list[dict[str, Any]] = []
+        images = 0
         for path in natsorted(paths, key=lambda path: path.name, alg=ns.IGNORECASE):
             if path.is_symlink() and not self.holds(path):
                 continue

@@ -25,7 +25,9 @@ from followspot.ui.model import Model
 from followspot.ui.tasks import Halt, Task, Worker
 
 _KEPT_PREVIEWS = 512
-_QUIET_SECONDS = 0.7  # after the last edit, before the tables and the review are written again
+# The tables and the review are written again after a pause in the editing. That slows the
+# previews meanwhile, so the more results there are to write, the longer a pause it waits for.
+_QUIET_SECONDS, _RESULTS_A_QUIET_SECOND = 0.7, 10_000
 
 
 class Download(NamedTuple):
@@ -143,7 +145,8 @@ class Session:
                 self._worker.check_idle()
             action()
             self._changed()
-            self._worker.later(_QUIET_SECONDS, self.job.publish)
+            quiet = _QUIET_SECONDS + self.lanes.result_count / _RESULTS_A_QUIET_SECOND
+            self._worker.later(quiet, self.job.publish)
 
     def _preview(self, prompt: Prompt, wait: bool) -> ObjectResult | None:
         key = Mark(prompt).key

@@ -22,22 +22,29 @@ import { fit, zoom, zoomTo } from "./viewport.js";
 const command = (title, keys, run, more) => ({ title, keys, run, ...more });
 const repeats = true;
 
-const stepBy = (title, key, frames) => command(title, [key], () => seek(state.frame + frames), { repeats });
+const stepBy = (title, key, frames) =>
+  command(title, [key], () => seek(state.frame + frames), { repeats });
 const tool = (title, key, name) =>
   command(title, [key], () => update({ tool: name }), { on: () => state.tool === name });
 const toggle = (title, key, name) =>
   command(title, [key], () => update({ [name]: !state[name] }), { on: () => state[name] });
 
 // An edit that is still on its way may be the first mark.
-const isMarked = () => state.saving > 0 || state.run.objects.some((object) => object.prompts.length);
+const isMarked = () =>
+  state.saving > 0 || state.run.objects.some((object) => object.prompts.length);
 const tracking = (title, key, direction) =>
   command(title, [key], () => track(direction), { when: () => isMarked() && !isBusy("tracking") });
 const history = (title, keys, step) =>
-  command(title, keys, () => stepHistory(step), { repeats, when: () => state.run[step] || state.saving });
+  command(title, keys, () => stepHistory(step), {
+    repeats,
+    when: () => state.run[step] || state.saving,
+  });
 const onObject = (title, keys, run, when = () => true) =>
   command(title, keys, run, { when: () => selectedObject() && when(selectedObject()) });
 const toPrompt = (title, key, sign) =>
-  onObject(title, [key], () => seekAmong([...selectedObject().prompts, ...selectedObject().ends], sign));
+  onObject(title, [key], () =>
+    seekAmong([...selectedObject().prompts, ...selectedObject().ends], sign),
+  );
 const toReview = (title, key, sign) =>
   command(title, [key], () => visitNext(sign), { when: () => state.run.review.length });
 
@@ -70,7 +77,11 @@ export const GROUPS = {
     previousPrompt: toPrompt("Previous prompt or end", "↑", -1),
     rangeIn: command("Start a range here", ["I"], () => setRangeEdge("first")),
     rangeOut: command("End the range here", ["O"], () => setRangeEdge("last")),
-    clearRange: command("Drop the drag or the range", ["Esc"], () => abandonGesture() || update({ range: null })),
+    clearRange: command(
+      "Drop the drag or the range",
+      ["Esc"],
+      () => abandonGesture() || update({ range: null }),
+    ),
     swap: onObject("Swap two identities", ["S"], openSwap, () => state.run.objects.length > 1),
     timelineIn: command("Zoom the timeline in", ["]"], () => zoomTimeline(2), { repeats }),
     timelineOut: command("Zoom the timeline out", ["["], () => zoomTimeline(0.5), { repeats }),
@@ -100,17 +111,27 @@ export const GROUPS = {
     trackForward: tracking("Track forwards", "T", "forward"),
     trackBackward: tracking("Track backwards", "Shift+T", "backward"),
     trackBoth: tracking("Track both ways", "B", "both"),
-    cancel: command("Cancel tracking", ["Shift+Enter"], cancel, { when: () => isBusy("tracking") || isPaused() }),
-    follow: command("Go along with the tracker", ["G"], () => update({ following: true, playing: 0 }), {
-      when: () => isBusy("tracking"),
+    cancel: command("Cancel tracking", ["Shift+Enter"], cancel, {
+      when: () => isBusy("tracking") || isPaused(),
     }),
+    follow: command(
+      "Go along with the tracker",
+      ["G"],
+      () => update({ following: true, playing: 0 }),
+      {
+        when: () => isBusy("tracking"),
+      },
+    ),
   },
   View: {
     zoomIn: command("Zoom in", ["+", "="], () => zoom(1.5), { repeats, shownKeys: ["+"] }),
     zoomOut: command("Zoom out", ["-"], () => zoom(1 / 1.5), { repeats }),
     fit: command("Show the whole picture", ["F"], fit),
-    zoomToObject: onObject("Zoom to the object", ["Z"], () => zoomTo(resultOf(state.selected).box), () =>
-      resultOf(state.selected)?.box,
+    zoomToObject: onObject(
+      "Zoom to the object",
+      ["Z"],
+      () => zoomTo(resultOf(state.selected).box),
+      () => resultOf(state.selected)?.box,
     ),
     panTool: tool("Tool: pan", "H", "pan"),
     masks: toggle("Show masks", "M", "masks"),
@@ -120,7 +141,9 @@ export const GROUPS = {
     open: command("Open", ["Ctrl+O"], openPicker, { always: true, when: () => state.root }),
     export: command("Export", ["Ctrl+E"], openExport, { when: isMarked }),
     theme: command("Light or dark", ["D"], toggleTheme, { always: true }),
-    shortcuts: command("Keyboard and mouse", ["?"], () => $("shortcuts").showModal(), { always: true }),
+    shortcuts: command("Keyboard and mouse", ["?"], () => $("shortcuts").showModal(), {
+      always: true,
+    }),
   },
 };
 

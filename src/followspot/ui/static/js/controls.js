@@ -23,10 +23,15 @@ const keysOf = (command) =>
 
 /** A key press as the commands spell it. A sign is itself, whatever it takes to type it. */
 function spelled(event) {
-  const name = KEY_NAMES[event.key] ?? (event.key.length === 1 ? event.key.toUpperCase() : event.key);
+  const name =
+    KEY_NAMES[event.key] ?? (event.key.length === 1 ? event.key.toUpperCase() : event.key);
   const isSign = event.key.length === 1 && !/[a-z ]/i.test(event.key);
   const hasControl = (event.ctrlKey && !event.getModifierState("AltGraph")) || event.metaKey;
-  const modifiers = [hasControl && "Ctrl", !isSign && event.altKey && "Alt", !isSign && event.shiftKey && "Shift"];
+  const modifiers = [
+    hasControl && "Ctrl",
+    !isSign && event.altKey && "Alt",
+    !isSign && event.shiftKey && "Shift",
+  ];
   return [...modifiers.filter(Boolean), name].join("+");
 }
 
@@ -84,6 +89,7 @@ export function startControls() {
     document.activeElement.blur();
   });
   addEventListener("keydown", pressKey);
+  addEventListener("pointerdown", () => $("toast").togglePopover(false));
   watch(Object.keys(state), showButtons);
   listShortcuts();
 }

@@ -67,7 +67,8 @@ export async function deleteObject() {
 
 export async function stepHistory(step) {
   const label = state.saving ? null : state.run[step];
-  if ((await send(`history/${step}`)) && label) toast(`${step === "undo" ? "Undid" : "Redid"}: ${label}`);
+  if ((await send(`history/${step}`)) && label)
+    toast(`${step === "undo" ? "Undid" : "Redid"}: ${label}`);
 }
 
 /** After a deletion, an undo or another tab's rename, select what stands in the object's place. */

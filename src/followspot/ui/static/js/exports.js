@@ -1,10 +1,10 @@
 // Downloads, and the commands that do the same.
 
 import { inRun } from "./api.js";
-import { $, copy, element, setText, text } from "./dom.js";
+import { $, copy, element, setText, text, toast } from "./dom.js";
 import { send } from "./edits.js";
 import { bytes, counted } from "./format.js";
-import { isBusy, state, watchRun } from "./store.js";
+import { isBusy, state, update, watchRun } from "./store.js";
 
 const DATA_SETS = "Data sets";
 const GROUPS = {
@@ -28,7 +28,6 @@ const GROUPS = {
     ["cutout", "Cut-out", "The objects alone, with alpha"],
   ],
 };
-let awaited = null; // the id of the export that this tab asked for
 
 const chosen = () => $("formats").querySelector(":checked").value;
 
@@ -41,16 +40,28 @@ export function openExport() {
 
 function makeGroup([title, formats]) {
   const cards = formats.map(([value, name, remark]) => {
-    const choice = element("input", { type: "radio", name: "format", value, checked: value === "tracks" });
+    const choice = element("input", {
+      type: "radio",
+      name: "format",
+      value,
+      checked: value === "tracks",
+    });
     return element("label", {}, choice, element("strong", {}, name), text("quiet", remark));
   });
-  return element("section", {}, element("h3", {}, title), element("div", { className: "cards" }, ...cards));
+  return element(
+    "section",
+    {},
+    element("h3", {}, title),
+    element("div", { className: "cards" }, ...cards),
+  );
 }
 
 function warning() {
   if (isBusy("tracking")) return "Tracking is under way. Pause it, or let it finish, to export.";
   const { left } = state.run;
-  return left ? `${counted(left, "frame")} still to track: the export will lack those results.` : "";
+  return left
+    ? `${counted(left, "frame")} still to track: the export will lack those results.`
+    : "";
 }
 
 function showExport() {
@@ -59,7 +70,8 @@ function showExport() {
   const format = chosen();
   const isDataSet = GROUPS[DATA_SETS].some(([value]) => value === format);
   const isWriting = isBusy("export");
-  const command = run.commands[isDataSet && !$("export-images").checked ? `${format} alone` : format];
+  const command =
+    run.commands[isDataSet && !$("export-images").checked ? `${format} alone` : format];
   setText("track-command", run.commands.track);
   setText("export-command", command);
   $("images-choice").hidden = !isDataSet;
@@ -75,16 +87,19 @@ async function start() {
   setText("export-status", "");
   const body = { format: chosen(), images: $("export-images").checked };
   if (!(await send("export", body, (message) => setText("export-error", message)))) return;
-  awaited = state.task?.id;
-  collect();
+  update({ awaitedExport: state.task?.id });
 }
 
 /** Hand the finished file to the browser. */
 function collect() {
   const { task } = state;
-  if (!task || task.id !== awaited || isBusy("export")) return;
-  awaited = null;
-  if (task.state === "failed") setText("export-error", `The export failed: ${task.error}`);
+  if (!task || task.id !== state.awaitedExport || isBusy("export")) return;
+  update({ awaitedExport: null });
+  if (task.state === "failed") {
+    const message = `The export failed: ${task.error}`;
+    if ($("export").open) setText("export-error", message);
+    else toast(message, true);
+  }
   if (task.state !== "done") return;
   setText("export-status", `${task.name} · ${bytes(task.bytes)}`);
   element("a", { href: `api/${inRun("download")}`, download: task.name }).click();
@@ -99,5 +114,5 @@ export function startExports() {
     button.onclick = () => copy($(button.dataset.copy).textContent);
   }
   watchRun(["task", "run", "saving"], showExport);
-  watchRun(["task"], collect);
+  watchRun(["task", "awaitedExport"], collect);
 }

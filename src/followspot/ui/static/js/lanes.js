@@ -114,7 +114,12 @@ function drawLevels({ context, colours, x, bar, hatch, width }, object, levels, 
     if (level !== HIDDEN) sure.rect(left, top + height, wide, -height * confidenceOf(level));
   }
   const ground = object.name === state.selected ? colours["accent-wash"] : colours.sunken;
-  const layers = [[tracked, ground], [hidden, hatch], [seen, `${object.colour}40`], [sure, object.colour]];
+  const layers = [
+    [tracked, ground],
+    [hidden, hatch],
+    [seen, `${object.colour}40`],
+    [sure, object.colour],
+  ];
   for (const [path, style] of layers) {
     context.fillStyle = style;
     context.fill(path);
@@ -127,7 +132,9 @@ function drawEvents({ context, colours, x, bar }, object, top, height) {
     if (objects.includes(object.name)) bar(colours.danger, start, stop, top + height + 1, 3, 3);
   }
   const middles = (frames) =>
-    frames.filter((frame) => frame >= span.start && frame < span.stop).map((frame) => x(frame + 0.5));
+    frames
+      .filter((frame) => frame >= span.start && frame < span.stop)
+      .map((frame) => x(frame + 0.5));
   context.fillStyle = colours.text;
   context.strokeStyle = colours.sunken;
   context.lineWidth = 1.5;
@@ -145,7 +152,11 @@ function drawEvents({ context, colours, x, bar }, object, top, height) {
   context.beginPath();
   for (const middle of middles(object.prompts)) {
     context.moveTo(middle - 7, y);
-    [[0, -7], [7, 0], [0, 7]].forEach(([dx, dy]) => context.lineTo(middle + dx, y + dy));
+    [
+      [0, -7],
+      [7, 0],
+      [0, 7],
+    ].forEach(([dx, dy]) => context.lineTo(middle + dx, y + dy));
     context.closePath();
   }
   context.fill();
@@ -162,12 +173,12 @@ function drawRuler({ context, colours, x, bar, width }) {
   context.fillStyle = colours.line;
   context.fillRect(0, RULER - 1, context.canvas.clientWidth, 1);
   context.font = context.font.replace("12px", "11px");
-  for (let frame = Math.ceil(start / step) * step; frame < stop; frame += step) {
+  for (let frame = Math.ceil(start / step) * step; x(frame + 0.5) < GUTTER + width - 24; frame += step) {
     const left = Math.round(x(frame + 0.5));
     context.fillStyle = colours.edge;
     context.fillRect(left, 7, 1, RULER - 7);
     context.fillStyle = colours.quiet;
-    if (left < GUTTER + width - 24) context.fillText(frame, left + 6, 13);
+    context.fillText(frame, left + 6, 13);
   }
   for (const span of state.run.review) bar(colours.danger, span.start, span.stop, RULER - 4, 3, 3);
 }

@@ -29,7 +29,15 @@ function begin(event) {
   if (!pans) hold();
   // A click that only brings the window to the front is no correction.
   const focuses = Math.abs(event.timeStamp - focusedAt) < FOCUS_MS;
-  gesture = { at, point: toSource(at), frame: state.shown.frame, pans, negative, focuses, isDrag: false };
+  gesture = {
+    at,
+    point: toSource(at),
+    frame: state.shown.frame,
+    pans,
+    negative,
+    focuses,
+    isDrag: false,
+  };
   $("picture").setPointerCapture(event.pointerId);
 }
 
@@ -54,7 +62,8 @@ function finish(event) {
 }
 
 function markBox(frame, box) {
-  const old = !state.saving && selectedObject()?.prompts.includes(frame) && resultOf(state.selected)?.box;
+  const old =
+    !state.saving && selectedObject()?.prompts.includes(frame) && resultOf(state.selected)?.box;
   const isApart = (k) => box[k] >= old[k] + old[k + 2] || old[k] >= box[k] + box[k + 2];
   if (old && [0, 1].some(isApart)) {
     toast(`That moved “${state.selected}”. To mark another object, undo and press N first.`);

@@ -16,9 +16,16 @@ const showStrip = whenChanged(({ name, colour, frames, why }) => {
     return { frame, name, colour, canvas };
   });
   const buttons = unpainted.map(({ frame, canvas }) =>
-    element("button", { title: `Go to frame ${frame}`, onclick: () => seek(frame) }, canvas, `${frame}`),
+    element(
+      "button",
+      { title: `Go to frame ${frame}`, onclick: () => seek(frame) },
+      canvas,
+      `${frame}`,
+    ),
   );
-  $("memories").replaceChildren(...(frames.length ? buttons : [element("p", { className: "quiet" }, why)]));
+  $("memories").replaceChildren(
+    ...(frames.length ? buttons : [element("p", { className: "quiet" }, why)]),
+  );
 });
 
 async function paint({ frame, name, colour, canvas }) {

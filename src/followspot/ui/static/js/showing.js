@@ -14,8 +14,9 @@ const show = oneAtATime(async () => {
   const shrink = neededShrink();
   const progress = task?.kind === "tracking" ? task.done : 0;
   const isSame = shown?.frame === frame && shown.revision === run.revision;
-  const mayGrow = isSame && shown.progress !== progress && shown.results.length < run.objects.length;
-  if (isSame && shown.shrink <= shrink && !mayGrow) return;
+  const mayGrow =
+    isSame && shown.progress !== progress && shown.results.length < run.objects.length;
+  if (isSame && shown.shrink <= shrink && !mayGrow) return update({ frameError: null });
 
   const slow = setTimeout(() => ($("waiting").hidden = false), PATIENCE_MS);
   try {
@@ -61,6 +62,6 @@ const preview = oneAtATime(async () => {
 });
 
 export function startShowing() {
-  watchRun(["frame", "run", "task", "view", "online"], show);
+  watchRun(["frame", "run", "task", "view", "online", "playing", "following"], show);
   watchRun(["shown", "model", "playing"], preview);
 }

@@ -17,7 +17,8 @@ let dragged = null;
 let restTimer;
 
 export function labelAt([x, y]) {
-  const isHit = ({ box: [left, top, w, h] }) => x >= left && x < left + w && y >= top && y < top + h;
+  const isHit = ({ box: [left, top, w, h] }) =>
+    x >= left && x < left + w && y >= top && y < top + h;
   return labels.findLast(isHit)?.name;
 }
 
@@ -58,7 +59,8 @@ function drawPicture(context) {
   const { shown, view, run } = state;
   context.imageSmoothingEnabled = view.scale < 3;
   context.drawImage(shown.picture, ...boxToScreen([0, 0, ...run.size]));
-  if (detail?.over === shown.picture) context.drawImage(detail.pixels, ...boxToScreen(detail.region));
+  if (detail?.over === shown.picture)
+    context.drawImage(detail.pixels, ...boxToScreen(detail.region));
 }
 
 function drawMask(context, result, isSelected) {

@@ -19,7 +19,10 @@ function showScreen() {
   if (!run) return;
   const rate = `${Number(run.fps.toFixed(2))} frames/s`;
   setText("source-name", run.name);
-  setText("source-facts", [run.size.join(" × "), rate, counted(run.count, "frame"), run.quality].join("  ·  "));
+  setText(
+    "source-facts",
+    [run.size.join(" × "), rate, counted(run.count, "frame"), run.quality].join("  ·  "),
+  );
 }
 
 function showSaved() {
@@ -66,17 +69,24 @@ function hint() {
   const object = selectedObject();
   if (!shown || state.playing || !state.online) return "";
   if (isBusy("export")) return "An export is being written. Changes must wait for it.";
-  if (shown.awaited.length && model.state === "loading") return "The mask will appear once the model has loaded.";
-  if (isBusy("tracking")) return state.following ? "" : "Tracking goes on. Press G to go along with it.";
+  if (shown.awaited.length && model.state === "loading")
+    return "The mask will appear once the model has loaded.";
+  if (isBusy("tracking"))
+    return state.following ? "" : "Tracking goes on. Press G to go along with it.";
   if (!object) return "Drag a box around an object, or click it.";
   if (!object.prompts.length) return `Drag a box around “${object.name}”, or click it.`;
-  const isNew = object.prompts.includes(shown.frame) && object.pending.some(
-    ({ start, stop }) => start <= shown.frame && shown.frame < stop,
-  );
-  const next = object.prompts.length > 1 ? "Enter tracks again from here" : "N marks another object  ·  Enter tracks";
+  const isNew =
+    object.prompts.includes(shown.frame) &&
+    object.pending.some(({ start, stop }) => start <= shown.frame && shown.frame < stop);
+  const next =
+    object.prompts.length > 1
+      ? "Enter tracks again from here"
+      : "N marks another object  ·  Enter tracks";
   if (isNew) return `Click to add, right-click to take away  ·  ${next}`;
   const isFlagged = run.review.some(({ start }) => start === shown.frame);
-  return isFlagged ? `If this is wrong, a box or a click corrects “${object.name}”  ·  R goes on` : "";
+  return isFlagged
+    ? `If this is wrong, a box or a click corrects “${object.name}”  ·  R goes on`
+    : "";
 }
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");

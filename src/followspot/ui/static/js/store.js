@@ -26,6 +26,7 @@ export const state = {
   workings: false,
   view: null, // the zoom and pan of the picture
   span: null, // { start, stop }: the frames that the timeline shows
+  awaitedExport: null, // the id of the task whose file this tab is to download
   theme: null,
 };
 

@@ -12,13 +12,18 @@ function nearestOther() {
     const box = resultOf(name)?.box;
     return box ? Math.hypot(box[0] - x, box[1] - y) : Number.MAX_VALUE;
   };
-  const others = state.run.objects.map(({ name }) => name).filter((name) => name !== state.selected);
+  const others = state.run.objects
+    .map(({ name }) => name)
+    .filter((name) => name !== state.selected);
   return others.sort((a, b) => gap(a) - gap(b))[0];
 }
 
 export function openSwap() {
   const { run, range, frame } = state;
-  for (const [id, chosen] of [["swap-first", state.selected], ["swap-second", nearestOther()]]) {
+  for (const [id, chosen] of [
+    ["swap-first", state.selected],
+    ["swap-second", nearestOther()],
+  ]) {
     $(id).replaceChildren(...run.objects.map(({ name }) => new Option(name, name)));
     $(id).value = chosen;
   }
@@ -35,7 +40,13 @@ async function submit(event) {
   const [start, last] = [$("swap-from").valueAsNumber, $("swap-to").valueAsNumber];
   if (last < start) return fail("The last frame comes before the first.");
   const stop = last + 1 < state.run.count ? last + 1 : null;
-  const change = { kind: "swap", object: $("swap-first").value, other: $("swap-second").value, start, stop };
+  const change = {
+    kind: "swap",
+    object: $("swap-first").value,
+    other: $("swap-second").value,
+    start,
+    stop,
+  };
   if (!(await send("edit", change, fail))) return;
   $("swap").close();
   toast(`Swapped on frames ${frameSpan(start, last)}.`);

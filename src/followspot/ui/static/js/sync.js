@@ -6,7 +6,7 @@ import { frameCost } from "./frames.js";
 import { isBusy, state, update, watch, watchRun } from "./store.js";
 
 const IDLE_MS = 1000;
-const REMEMBERED = ["frame", "selected", "workings", "following", "range"];
+const REMEMBERED = ["frame", "selected", "workings", "following", "range", "awaitedExport"];
 let stamp = -1;
 let timer;
 
@@ -38,7 +38,13 @@ function openingState(run) {
   const [first] = run.objects;
   const start = { frame: first?.prompts[0] ?? run.start, selected: first?.name ?? null };
   const remembered = JSON.parse(sessionStorage.getItem(run.key));
-  return { ...blank, ...start, following: false, span: { start: 0, stop: run.count }, ...remembered };
+  return {
+    ...blank,
+    ...start,
+    following: false,
+    span: { start: 0, stop: run.count },
+    ...remembered,
+  };
 }
 
 async function loadTimes({ key }) {

@@ -16,7 +16,9 @@ const scroller = $("lanes-scroll");
 let levels = null;
 let scrubbing = null;
 
-const redraw = oncePerPaint(() => isReady() && lanes.drawTimeline(canvas, scroller.scrollTop, levels));
+const redraw = oncePerPaint(
+  () => isReady() && lanes.drawTimeline(canvas, scroller.scrollTop, levels),
+);
 
 /** Only the lanes in sight, at the screen's resolution, however long the video is. */
 const loadLevels = oneAtATime(async () => {
@@ -29,7 +31,9 @@ const loadLevels = oneAtATime(async () => {
     .map((object) => object.name);
   const query = { start, stop, columns, first, rows: names.length };
   // The banner tells of a lost server; until it is back, the last data stays.
-  const data = await get(inRun("lanes"), query).then((answer) => answer.arrayBuffer()).catch(() => null);
+  const data = await get(inRun("lanes"), query)
+    .then((answer) => answer.arrayBuffer())
+    .catch(() => null);
   if (data?.byteLength !== columns * names.length) return;
   const rows = new Map(names.map((name, k) => [name, new Uint8Array(data, k * columns, columns)]));
   levels = { start, stop, columns, rows };
@@ -98,7 +102,9 @@ function press(event) {
   if (object) select(object.name);
   if (x < lanes.GUTTER - SNAP_REACH) return;
   const gap = (other) => Math.abs(lanes.xOf(canvas, other + 0.5) - x);
-  const near = [...(object?.prompts ?? []), ...(object?.ends ?? [])].filter((f) => gap(f) <= SNAP_REACH);
+  const near = [...(object?.prompts ?? []), ...(object?.ends ?? [])].filter(
+    (f) => gap(f) <= SNAP_REACH,
+  );
   scrubbing = { x, frame, selectsRange: event.shiftKey };
   canvas.setPointerCapture(event.pointerId);
   seek(near.sort((a, b) => gap(a) - gap(b))[0] ?? frame);
@@ -130,13 +136,18 @@ function describe(frame, object) {
 function turnWheel(event) {
   const [across, down] = [event.deltaX, event.deltaY].map((delta) => wheelPixels(event, delta));
   const pans = event.shiftKey || Math.abs(across) > Math.abs(down);
-  if (!pans && !event.ctrlKey && !event.metaKey && scroller.scrollHeight > scroller.clientHeight) return;
+  if (!pans && !event.ctrlKey && !event.metaKey && scroller.scrollHeight > scroller.clientHeight)
+    return;
   event.preventDefault();
   const { start, stop } = state.span;
   if (pans) {
     const frames = ((across || down) * (stop - start)) / lanes.trackWidth(canvas);
     showSpan(start + Math.sign(frames) * Math.ceil(Math.abs(frames)), stop - start);
-  } else zoomTimeline(Math.exp(clamp(-down * (event.ctrlKey ? 0.01 : 0.003), -0.5, 0.5)), under(event).exact);
+  } else
+    zoomTimeline(
+      Math.exp(clamp(-down * (event.ctrlKey ? 0.01 : 0.003), -0.5, 0.5)),
+      under(event).exact,
+    );
 }
 
 export function startTimeline() {

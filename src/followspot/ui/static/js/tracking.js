@@ -30,8 +30,14 @@ function announce() {
   if (!task || task.id !== watched || isBusy("tracking")) return;
   watched = null;
   if (task.state !== "done") return;
-  const flagged = run.review.length ? ` ${counted(run.review.length, "span")} to review: press R.` : "";
-  toast(task.done ? `Tracked ${counted(task.done, "frame")}.${flagged}` : "Nothing is left to track that way.");
+  const flagged = run.review.length
+    ? ` ${counted(run.review.length, "span")} to review: press R.`
+    : "";
+  toast(
+    task.done
+      ? `Tracked ${counted(task.done, "frame")}.${flagged}`
+      : "Nothing is left to track that way.",
+  );
 }
 
 function progressText({ state: stage, done, total, rate }) {
@@ -57,8 +63,13 @@ function showTracking() {
     return;
   }
   const isMarked = run.objects.some((object) => object.prompts.length);
-  setText("track-status", run.left ? `${counted(run.left, "frame")} to track` : isMarked ? "Up to date" : "");
-  const ways = new Set(run.objects.flatMap((object) => object.pending.map((part) => part.direction)));
+  setText(
+    "track-status",
+    run.left ? `${counted(run.left, "frame")} to track` : isMarked ? "Up to date" : "",
+  );
+  const ways = new Set(
+    run.objects.flatMap((object) => object.pending.map((part) => part.direction)),
+  );
   const [backward, both, forward] = $("track-idle").children;
   backward.classList.toggle("primary", ways.size === 1 && ways.has("backward"));
   both.classList.toggle("primary", ways.size === 2);
