@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from followspot.prompts import Prompt
     from followspot.results import FrameResult, ObjectResult
     from followspot.runs.folder import Run
+    from followspot.runs.job import Job
+    from followspot.runs.plan import Plan
+    from followspot.runs.request import Request
     from followspot.runs.stream import track
     from followspot.settings import Settings
     from followspot.tracking.tracker import Tracker
@@ -20,9 +23,12 @@ __all__ = [
     "Box",
     "FollowspotError",
     "FrameResult",
+    "Job",
     "Mask",
     "ObjectResult",
+    "Plan",
     "Prompt",
+    "Request",
     "Run",
     "Settings",
     "Tracker",
@@ -35,9 +41,12 @@ _HOMES = {
     "Box": "geometry",
     "FollowspotError": "errors",
     "FrameResult": "results",
+    "Job": "runs.job",
     "Mask": "masks",
     "ObjectResult": "results",
+    "Plan": "runs.plan",
     "Prompt": "prompts",
+    "Request": "runs.request",
     "Run": "runs.folder",
     "Settings": "settings",
     "Tracker": "tracking.tracker",

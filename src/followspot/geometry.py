@@ -76,6 +76,13 @@ class Box(NamedTuple):
         x, y = min(self.x, other.x), min(self.y, other.y)
         return Box(x, y, max(self.right, other.right) - x, max(self.bottom, other.bottom) - y)
 
+    def moved(self, dx: float, dy: float) -> "Box":
+        return Box(self.x + dx, self.y + dy, self.w, self.h)
+
+    def towards(self, other: "Box", share: float) -> "Box":
+        """The box that is `share` of the way from this one to the other."""
+        return Box(*(a + share * (b - a) for a, b in zip(self, other, strict=True)))
+
     def iou(self, other: "Box | None") -> float:
         if other is None or (shared := self.intersection(other)) is None:
             return 0.0

@@ -51,9 +51,10 @@ class Mask:
 
     @cached_property
     def centroid(self) -> tuple[float, float]:
-        moments = cv2.moments(self.crop.view(np.uint8), binaryImage=True)
-        area = moments["m00"]
-        return self.x + moments["m10"] / area + 0.5, self.y + moments["m01"] / area + 0.5
+        bitmap = self.crop.view(np.uint8)
+        counts = (cv2.reduce(bitmap, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for axis in (0, 1))
+        x, y = (int(each.ravel() @ np.arange(each.size)) / self.area + 0.5 for each in counts)
+        return self.x + x, self.y + y
 
     def within(self, region: Box) -> Bitmap:
         """The mask over a whole-pixel region of the frame, as (h, w)."""
@@ -69,9 +70,12 @@ class Mask:
     def to_rle(self) -> dict[str, Any]:
         """COCO's compressed run-length form, ready for JSON."""
         width, height = self.frame_size
-        # COCO runs go down the columns, so only the mask's own columns need scanning.
-        columns = self.within(Box(self.x, 0, self.box.w, height)).ravel(order="F")
-        edges = np.flatnonzero(np.diff(columns, prepend=False, append=False)) + self.x * height
+        # COCO's runs go down the columns; only the crop is scanned for their edges.
+        columns = np.pad(cv2.transpose(self.crop.view(np.uint8)), ((0, 0), (1, 0)))
+        changes = np.flatnonzero(np.diff(columns.ravel().view(bool), append=False))
+        column, row = np.divmod(changes, columns.shape[1])
+        edges, repeats = np.unique((self.x + column) * height + self.y + row, return_counts=True)
+        edges = edges[repeats == 1]  # a run that goes on into the next column has no edge there
         runs = np.trim_zeros(np.diff(edges, prepend=0, append=width * height), "b")
         plain: Any = {"size": [height, width], "counts": runs.tolist()}
         packed: Any = coco.frPyObjects(plain, height, width)
@@ -98,6 +102,10 @@ class Mask:
             and (self.box, self.frame_size) == (other.box, other.frame_size)
             and np.array_equal(self.crop, other.crop)
         )
+
+
+def box_of(mask: Mask | None) -> Box | None:
+    return mask.box if mask else None
 
 
 def largest_piece(mask: Mask) -> Mask:

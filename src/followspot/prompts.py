@@ -1,6 +1,7 @@
 """How a person marks an object."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ DEFAULT_OBJECT = "object"
 MAX_OBJECTS = 256
 MAX_POINTS = 256
 MAX_NAME_LENGTH = 200
+_NOT_TEXT = ("Cc", "Cs", "Zl", "Zp")  # controls, surrogates, line and paragraph separators
 
 
 @dataclass(frozen=True, init=False)
@@ -71,7 +73,8 @@ class Prompt:
 
 
 def check_object_name(name: str) -> None:
-    if not (isinstance(name, str) and name.strip() and name.isprintable()):
+    is_text = isinstance(name, str) and name.strip()
+    if not is_text or any(unicodedata.category(letter) in _NOT_TEXT for letter in name):
         raise FollowspotError(f"an object's name is one line of text, not {name!r}")
     if len(name) > MAX_NAME_LENGTH:
         raise FollowspotError(f"an object's name has at most {MAX_NAME_LENGTH} characters")

@@ -8,7 +8,7 @@ import numpy as np
 
 from followspot.errors import import_extra
 from followspot.geometry import Box, Window
-from followspot.masks import Mask
+from followspot.masks import Mask, box_of
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class ObjectResult:
 
     @property
     def box(self) -> Box | None:
-        return self.mask.box if self.mask else None
+        return box_of(self.mask)
 
     @property
     def centroid(self) -> tuple[float, float] | None:

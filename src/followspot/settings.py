@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import math
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -48,6 +49,7 @@ class Settings:
     side: int | None = _number(None, 128, 1024, step=32)
     fine_side: int | None = _number(None, 128, 1024, step=32)
     context: float = _number(3.0, 1.5, 10)
+    evidence: float = _number(3.5, -20, 20)
 
     # SAM 2.1
     presence_threshold: float | None = _number(None, -20, 20)
@@ -95,14 +97,14 @@ class Settings:
             _check(field, getattr(self, field.name))
         if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
             raise FollowspotError(f"unknown device {self.device!r}: use cpu, cuda, cuda:N or mps")
-        if self.model is not None and self.model not in MODELS and not Path(self.model).is_dir():
+        if self.model is not None and self.model not in MODELS and not os.path.isdir(self.model):  # noqa: PTH112 (Path("") is a folder)
             raise FollowspotError(
                 f"unknown model {self.model!r}: use {', '.join(MODELS)} or a folder of weights"
             )
 
     def resolved(self, model_size: str | None = None) -> "Settings":
         """A copy with the values of the preset, the method and the loaded model filled in."""
-        brought = _PRESETS[self.preset] | {
+        brought: dict[str, Any] = _PRESETS[self.preset] | {
             "presence_threshold": -1.0 if self.method in ("samurai", "samite") else 0.0
         }
         if model_size:

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -31,6 +32,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an object's name may not fit its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _parser(words[0] if words else None).parse_args(words)
         return int(arguments.run(arguments))

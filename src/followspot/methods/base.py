@@ -88,6 +88,7 @@ class Memory(State):
     box: Box | None  # None where the object was hidden
     window: Window
     pinned: bool = False
+    trusted: bool = True  # false while the focus view is still testing a sighting
 
     @property
     def visible(self) -> bool:

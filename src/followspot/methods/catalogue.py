@@ -8,6 +8,7 @@ from followspot.methods.dam4sam import DistractorAwareMemories
 from followspot.methods.sam2 import BestQuality, NewestMemories
 from followspot.methods.samite import PrototypicalBank
 from followspot.methods.samurai import GoodMemories, MotionAwareChoice
+from followspot.methods.steady import SteadyShape, TrustedMemories
 from followspot.settings import Settings
 
 MakeMaskPolicy = Callable[[Settings], MaskPolicy]
@@ -31,5 +32,5 @@ def method_for(settings: Settings) -> Method:
         "samurai": Method(by_motion, good_frames),
         "samite": Method(by_motion, PrototypicalBank, settings.positional_prompt),
         "dam4sam": Method(BestQuality, DistractorAwareMemories, prompt_as_mask=True),
-        "followspot": Method(by_motion, PrototypicalBank, fit_box=True),
+        "followspot": Method(SteadyShape, TrustedMemories, fit_box=True),
     }[settings.method]

@@ -1,4 +1,4 @@
-"""The stages run by PyTorch itself: exact on a CPU, and batched in half precision on a GPU."""
+"""The stages run by PyTorch itself: which is how a GPU runs them: in batches."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -19,10 +19,10 @@ from followspot.network.weights import Weights
 
 
 class GraphCache:
-    def __init__(self, weights: Weights) -> None:
-        self._weights = weights
+    def __init__(self, weights: Weights, precision: str) -> None:
+        self._weights, self._precision = weights, precision
         root = Path(os.environ.get("FOLLOWSPOT_CACHE") or user_cache_path("followspot"))
-        self._folder = root / f"{weights.size}-{_digest(weights)}"
+        self._folder = root / f"{weights.size}-{precision}-{_digest(weights)}"
 
     def path(self, stage: Stage, side: int) -> Path:
         return self._folder / f"{stage}-{side}.onnx"
@@ -36,6 +36,10 @@ class GraphCache:
             if missing := self._missing(sides):
                 self._build(missing)
 
+    def discard(self, side: int) -> None:
+        for stage in get_args(Stage):
+            self.path(stage, side).unlink(missing_ok=True)
+
     def _missing(self, sides: Sequence[int]) -> list[int]:
         stages = get_args(Stage)
         return sorted({s for s in sides for stage in stages if not self.path(stage, s).exists()})
@@ -44,7 +48,7 @@ class GraphCache:
         print("Preparing the network for the CPU; this is done once.", file=sys.stderr)
         with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
             command = [sys.executable, "-P", "-m", "followspot.network.graph_export"]
-            command += [str(self._weights.folder), scratch, *map(str, sides)]
+            command += [str(self._weights.folder), scratch, self._precision, *map(str, sides)]
             export = subprocess.run(command, capture_output=True, text=True, check=False)
             if export.returncode:
                 reason = export.stderr.strip().rpartition("\n")[2] or f"status {export.returncode}"

@@ -1,7 +1,7 @@
-"""Turns the PyTorch stages into ONNX graphs with 8-bit matrix products.
+"""Turns the PyTorch stages into ONNX graphs, in float32 or with 8-bit matrix products.
 
-Run as `python -m followspot.network.graph_export WEIGHTS OUT SIDE...`, in a process of its own
-so that the tracker never holds the memory that exporting takes.
+Run as `python -m followspot.network.graph_export WEIGHTS OUT PRECISION SIDE...`, in a process
+of its own so that the tracker never holds the memory that exporting takes.
 """
 
 import sys
@@ -65,7 +65,9 @@ def _examples(cells: int) -> dict[Stage, dict[str, Tensor]]:
 _ANY_LENGTH = {"tokens", "places", "rows", "pointers", "pointer_ages", "points", "labels"}
 
 
-def export_graph(stage: Any, cells: int, inputs: dict[str, Tensor], path: Path) -> None:
+def export_graph(
+    stage: Any, cells: int, inputs: dict[str, Tensor], path: Path, precision: str
+) -> None:
     lengths = [{1: Dim.DYNAMIC} if name in _ANY_LENGTH else None for name in inputs]
     program = torch.onnx.export(
         _AtSize(stage, cells, list(inputs)).eval(),
@@ -76,6 +78,9 @@ def export_graph(stage: Any, cells: int, inputs: dict[str, Tensor], path: Path) 
         verbose=False,
     )
     assert program is not None
+    if precision == "float32":
+        program.save(path, external_data=False)
+        return
     graph = program.model_proto
     del graph.graph.value_info[:]  # the quantiser infers shapes again and trips on these
     quantize_dynamic(
@@ -89,11 +94,13 @@ def export_graph(stage: Any, cells: int, inputs: dict[str, Tensor], path: Path) 
     )
 
 
-def main(weights: str, out: str, *sides: str) -> None:
+def main(weights: str, out: str, precision: str, *sides: str) -> None:
     stages = load_stages(Path(weights))
     for side in map(int, sides):
         for name, inputs in _examples(side // STRIDE).items():
-            export_graph(stages[name], side // STRIDE, inputs, Path(out, f"{name}-{side}.onnx"))
+            export_graph(
+                stages[name], side // STRIDE, inputs, Path(out, f"{name}-{side}.onnx"), precision
+            )
 
 
 if __name__ == "__main__":

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from followspot.errors import FollowspotError
 from followspot.network.base import Network
+from followspot.network.graphs import GraphNetwork
 from followspot.network.weights import find_weights
 from followspot.settings import Settings
 
 # More threads than this only wait for each other on a focus window.
-MAX_DEFAULT_THREADS = 8
+MAX_FOCUS_THREADS = 8
 _LINUX_GPU_NODES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
 
@@ -21,10 +22,9 @@ def load_network(settings: Settings | None = None, threads: int | None = None) -
     precision = _precision(settings, device)
     weights = find_weights(str(settings.model))
     network: Network
-    if precision == "int8":
-        from followspot.network.quantised import QuantisedNetwork
-
-        network = QuantisedNetwork(weights, threads or min(_count_cores(), MAX_DEFAULT_THREADS))
+    if device == "cpu" and precision in ("int8", "float32"):
+        most = MAX_FOCUS_THREADS if settings.view == "focus" else _count_cores()
+        network = GraphNetwork(weights, precision, threads or min(_count_cores(), most))
     else:
         import torch
 

@@ -1,45 +1,143 @@
-"""The focus view: a small window that follows the object."""
+"""The focus view: one small look while tracking is sure, and more only when it is not."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 from followspot.geometry import Box, Window
-from followspot.methods.base import Memory
 from followspot.prompts import Prompt
 from followspot.settings import Settings
+from followspot.tracking.appearance import Appearance
 from followspot.tracking.batching import Step
+from followspot.tracking.course import Course
+from followspot.tracking.framing import close_window, is_cut_off, mark_closely, size_of
 from followspot.tracking.looks import Eye, Look
-from followspot.tracking.prompting import Marked, decode_prompt
+from followspot.tracking.prompting import Marked
 from followspot.tracking.scene import Scene
+from followspot.tracking.search import Search
+from followspot.tracking.surroundings import Surroundings
+from followspot.tracking.twins import Twins
 from followspot.tracking.views import LookAt, View
 
+# In logits of evidence.
+SURE = 6.0  # above this, there is no need to check for a cut
+CERTAIN = 8.0  # and above this, none for probation
+CONTINUITY = 7.0  # credit for being exactly where the object was heading a frame ago
 
-def size_of(box: Box) -> float:
-    return max(math.sqrt(box.area), max(box.w, box.h) / 1.7)
+# In frames.
+BRIEF_ABSENCE = 5  # a longer one ends in probation
+PROBATION_FRAMES = 20
+EAGER_FRAMES = 90  # of searching on every frame; then on every other, with one window
+
+# Search windows, in spans of the close window.
+SWEEP_SPAN, PROPOSAL_SPAN = 2.0, 1.2
 
 
 class FocusView(View):
+    course: Course
+    appearance: Appearance
+    surroundings: Surroundings
+
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.box, self.size, self.lost = Box(0, 0, 1, 1), 0.0, 0
+        self.search, self.twins = Search(), Twins()
+        self.doubts = 0  # frames in a row without a sighting that stands on its own
+        self.probation = 0  # frames left before a rediscovered object is trusted
+        self.cut = False  # whether the scene has changed since the last sighting
 
     def mark(self, eye: Eye, scene: Scene, prompt: Prompt) -> Step[Marked]:
-        box = prompt.box or (prompt.mask and prompt.mask.box)
-        if box is None:
-            whole = Window(0, 0, *scene.size, self.settings.sides[-1])
-            mask = (yield from decode_prompt(eye, scene, whole, prompt)).mask
-            box = mask.box if mask else whole.box
-        self.box, self.size = box, size_of(box)
-        return (yield from decode_prompt(eye, scene, self._window(scene), prompt))
+        marked = yield from mark_closely(eye, scene, prompt)
+        look, box = marked.look, marked.mask.box if marked.mask else marked.look.window.box
+        self.course, self.appearance = Course(box), Appearance(look)
+        self.surroundings = Surroundings(look.encoding)
+        self.search.learn(look.encoding, box, size_of(box))
+        return marked
 
     def find(self, eye: Eye, scene: Scene, look_at: LookAt) -> Step[Look]:
-        return look_at(self._window(scene))
+        course, was_hidden = self.course, self.course.unseen > 0
+        course.unseen += scene.elapsed
+        shift = self._camera_shift(scene) if was_hidden else (0.0, 0.0)
+        course.shift(*shift)
+        self.twins.advance(scene.elapsed, shift)
+        best = yield from self._look_closely(scene, look_at, course.expected, course.shape)
+        if not was_hidden and best.evidence < SURE:
+            self._camera_shift(scene)
+        self.surroundings = Surroundings(best.encoding)
+        if was_hidden and self._is_twin(best):
+            best = eye.hidden(best)
+        if self.probation or min(best.evidence, self._merit(best)) < self.settings.evidence:
+            best = yield from self._search(scene, look_at, best)
+        if best.box is None or self._merit(best) < self.settings.evidence:
+            return eye.hidden(best)
+        if self.cut or course.nearness(best.box) < 0.1 or course.unseen > BRIEF_ABSENCE:
+            self.probation = PROBATION_FRAMES
+        if best.evidence >= CERTAIN:
+            self.probation = 0
+        return replace(best, trusted=not self.probation)
 
-    def observe(self, scene: Scene, look: Look, memory: Memory) -> None:
-        self.lost = 0 if memory.box else min(self.lost + 1, 50)
-        if memory.box:
-            self.box, self.size = memory.box, 0.7 * self.size + 0.3 * size_of(memory.box)
+    def observe(self, scene: Scene, look: Look) -> None:
+        box = look.box
+        stands = box and look.trusted and look.evidence >= self.settings.evidence
+        self.doubts = 0 if stands else self.doubts + 1
+        if box is None:
+            return
+        self.course.arrive(box, jumped=self.cut)
+        self.cut, self.probation = False, max(self.probation - 1, 0)
+        if look.trusted and look.chosen.quality > self.settings.good_quality and look.evidence >= 0:
+            self.appearance.learn(look)
+            if look.evidence >= SURE and not self.course.faded:
+                self.search.learn(look.encoding, box, size_of(self.course.shape))
 
-    def _window(self, scene: Scene) -> Window:
-        span = max(self.settings.context * self.size, 48) * 1.15**self.lost
-        region = Box.around(*self.box.centre, span, span)
-        return Window.covering(region, scene.size, self.settings.sides[0])
+    def _camera_shift(self, scene: Scene) -> tuple[float, float]:
+        shift = self.surroundings.shift(scene)
+        if shift is None:
+            self.cut, self.twins = True, Twins()
+        return shift or (0.0, 0.0)
+
+    def _is_twin(self, look: Look) -> bool:
+        if self.cut or look.box is None or look.evidence < self.settings.evidence:
+            return False
+        return self.twins.claim(look.box, self.course)
+
+    def _merit(self, look: Look) -> float:
+        """The evidence, with what the sighting's place adds to it."""
+        if look.box is None or self.cut:
+            return look.evidence
+        nearness, unseen = self.course.nearness(look.box), self.course.unseen
+        continuity = CONTINUITY * nearness / math.sqrt(max(unseen, 1))
+        return look.evidence + (continuity / 2 if self.probation else continuity)
+
+    def _look_closely(self, scene: Scene, look_at: LookAt, at: Box, shape: Box) -> Step[Look]:
+        window = close_window(at.centre, shape, scene.size, self.settings)
+        look = yield from look_at(window)
+        if (box := look.box) and is_cut_off(box, window, scene.size):
+            shape = Box(0, 0, max(box.w, shape.w), max(box.h, shape.h))
+            look = yield from look_at(close_window(box.centre, shape, scene.size, self.settings))
+        return replace(look, evidence=self.appearance.evidence(look) if look.box else -math.inf)
+
+    def _search(self, scene: Scene, look_at: LookAt, best: Look) -> Step[Look]:
+        """Glance elsewhere; whatever turns up gets a close look, so that all are judged alike."""
+        usual, examined = self.course.shape, [best.box]
+        held = best.box if self._merit(best) >= self.settings.evidence else None
+        for region in self._search_regions(scene, held):
+            window = Window.covering(region, scene.size, self.settings.sides[0])
+            box = (yield from look_at(window)).box
+            if box and all(box.iou(other) <= 0.5 for other in examined):
+                shape = Box(0, 0, math.sqrt(box.w * usual.w), math.sqrt(box.h * usual.h))
+                rival = yield from self._look_closely(scene, look_at, box, shape)
+                examined.append(rival.box)
+                # On probation it is the held sighting's place that is in doubt.
+                if self.probation or not self._is_twin(rival):
+                    best = max(best, rival, key=self._merit)
+        return best
+
+    def _search_regions(self, scene: Scene, held: Box | None) -> Iterator[Box]:
+        span = self.settings.context * size_of(self.course.shape)
+        wide, close = SWEEP_SPAN * span, PROPOSAL_SPAN * span
+        eager = not held and self.doubts <= EAGER_FRAMES
+        if eager and self.doubts < 2:
+            yield Box.around(*self.course.expected.centre, wide, wide)
+        elif eager or self.doubts % 4 == 2:
+            yield self.search.sweep(scene, self.course.box, wide)
+        if (eager or self.doubts % 4 == 0) and (centre := self.search.propose(scene, held)):
+            yield Box.around(*centre, close, close)

@@ -1,12 +1,14 @@
 """One pass of the network over one window, for one object."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
 
-from followspot.geometry import Floats, Window
+from followspot.geometry import Box, Floats, Window
+from followspot.masks import box_of
 from followspot.methods import samite
 from followspot.methods.base import Candidate, MaskPolicy, Memory, Recall, Score
 from followspot.methods.catalogue import Method
@@ -29,6 +31,12 @@ class Look:
     scores: Sequence[Score] = ()
     prompt: samite.PositionalPrompt | None = None
     check: dict[str, float | bool] = field(default_factory=dict)
+    evidence: float = 0.0  # the view's logit that the mask is the object
+    trusted: bool = True  # false while the view is still testing a sighting
+
+    @property
+    def box(self) -> Box | None:
+        return box_of(self.chosen.mask)
 
     @property
     def window(self) -> Window:
@@ -90,7 +98,7 @@ class Eye:
     def hidden(self, look: Look) -> Look:
         """The same look, as if the network had seen nothing."""
         chosen = replace(look.chosen, presence=min(look.chosen.presence, -1.0))
-        return replace(look, chosen=self.blanked(chosen))
+        return replace(look, chosen=self.blanked(chosen), evidence=-math.inf)
 
     def memorise(
         self, scene: Scene, look: Look, age: int, binary: bool, given: Floats | None = None
@@ -119,9 +127,10 @@ class Eye:
             quality=chosen.quality,
             presence=chosen.presence,
             motion=look.score.motion,
-            box=chosen.mask and chosen.mask.box,
+            box=look.box,
             window=look.window,
             pinned=binary,
+            trusted=look.trusted,
         )
 
 

@@ -7,6 +7,7 @@ from followspot.geometry import Box, Window
 from followspot.masks import Mask
 from followspot.methods.base import MaskPolicy, Memory, MemoryPolicy, Recall, State
 from followspot.prompts import Prompt
+from followspot.settings import Settings
 from followspot.tracking.batching import Step
 from followspot.tracking.focus import FocusView
 from followspot.tracking.looks import Eye, Look
@@ -29,10 +30,10 @@ class Sighting:
 
     @property
     def confidence(self) -> float:
-        chosen = self.look.chosen
         if self.mask is None:
             return 0.0
-        return chosen.quality / (1 + math.exp(-max(chosen.presence, -30)))
+        quality = self.look.chosen.quality
+        return quality if self.prompted else quality * (1 + math.tanh(self.look.evidence / 2)) / 2
 
 
 @dataclass(eq=False)
@@ -61,7 +62,11 @@ class TrackedObject(State):
         memory = yield from eye.memorise(scene, look, self.age, binary)
         self.memories.add(memory)
         self.masks.observe(look.chosen)
-        self.view.observe(scene, look, memory)
+        self.view.observe(scene, look)
+
+
+def new_view(settings: Settings) -> View:
+    return FullView(settings) if settings.view == "full" else FocusView(settings)
 
 
 def prompt_object(
@@ -69,13 +74,12 @@ def prompt_object(
 ) -> Step[tuple[TrackedObject, Sighting]]:
     """Start an object, or correct one: of its past, only its prompted frames are kept."""
     settings = eye.settings
-    view = FullView(settings) if settings.view == "full" else FocusView(settings)
+    view = new_view(settings)
     look, mask, given = yield from view.mark(eye, scene, prompt)
     memory = yield from eye.memorise(scene, look, 0, binary=True, given=given)
     prompted: list[Memory] = [*(earlier.memories.prompted if earlier else ()), memory]
     del prompted[1 : 1 - MAX_PROMPTED_MEMORIES]
     masks = eye.method.masks(settings)
     masks.observe(look.chosen)
-    view.observe(scene, look, memory)
     tracked = TrackedObject(view, masks, eye.method.memories(settings, prompted))
     return tracked, Sighting(look, mask, prompted=True, looks=[look])

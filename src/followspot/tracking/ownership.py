@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from followspot.masks import Mask
+from followspot.masks import Mask, box_of
 from followspot.methods.base import Candidate
 from followspot.tracking.looks import Eye
 from followspot.tracking.objects import Sighting
@@ -33,7 +33,7 @@ def settle(eye: Eye, sightings: Sequence[Sighting], fixed: Sequence[Mask]) -> No
 
 def _strength(sighting: Sighting) -> tuple[bool, float]:
     """A person's word first; then a confident mask that is where its track was heading."""
-    box = sighting.mask and sighting.mask.box
+    box = box_of(sighting.mask)
     continuity = sighting.expected.iou(box) if sighting.expected else 0.0
     return sighting.prompted, sighting.confidence + continuity
 

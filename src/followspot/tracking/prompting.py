@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from followspot.geometry import Box, Floats, Window
-from followspot.masks import Mask
+from followspot.masks import Mask, box_of
 from followspot.methods.base import Candidate, Score
-from followspot.prompts import Prompt
+from followspot.prompts import Point, Prompt
 from followspot.settings import Settings
 from followspot.tracking.batching import Step
 from followspot.tracking.looks import Eye, Look, decode_call
@@ -18,6 +18,9 @@ from followspot.tracking.scene import Encoding, Scene
 
 NEGATIVE, POSITIVE, TOP_LEFT, BOTTOM_RIGHT = range(4)
 GIVEN_LOGIT = 10.0  # how sure SAM 2 is of a given mask, and that its object is present
+FITTING_SHIFTS = (0, -1, 1, -2, 2, 3)  # logits
+SHIFT_COST = 0.01  # box IoU that a shift of one logit must gain
+EDGE_SLOPE = 5.0  # logits a cell, about that of the decoder's own edges
 
 
 class Marked(NamedTuple):
@@ -28,6 +31,8 @@ class Marked(NamedTuple):
 
 def decode_prompt(eye: Eye, scene: Scene, window: Window, prompt: Prompt) -> Step[Marked]:
     encoding = yield from scene.encode(window)
+    if prompt.mask and prompt.negative_points and not (prompt.points or prompt.box):
+        prompt = replace(prompt, points=(_kept_point(prompt.mask, prompt.negative_points),))
     points, labels = _sparse_prompt(prompt, window)
     if prompt.mask and not labels:
         return (yield from _take_mask(eye, scene, encoding, prompt.mask))
@@ -41,8 +46,12 @@ def decode_prompt(eye: Eye, scene: Scene, window: Window, prompt: Prompt) -> Ste
         for candidate in eye.candidates(scene, window, decoded, blank=False)
     ]
     if eye.method.fit_box and prompt.box:
-        chosen = _fitted(candidates, prompt.box)
-    elif len(labels) == 1 and guess is None:  # a lone click is ambiguous
+        chosen = _fitted(candidates, prompt, prompt.box)
+    elif guessed := prompt.mask:  # the least change that obeys the clicks
+        chosen = max(
+            candidates, key=lambda c: _obeyed(c, prompt) + (c.mask.iou(guessed) if c.mask else 0)
+        )
+    elif len(labels) == 1:  # a lone click is ambiguous
         chosen = max(candidates[1:], key=lambda candidate: candidate.quality)
     else:
         chosen = _stable_or_best(candidates, eye.settings)
@@ -64,6 +73,27 @@ def _sparse_prompt(prompt: Prompt, window: Window) -> tuple[Floats, list[int]]:
     return points + 0.5 / window.side, [label for _, label in marks]
 
 
+def _kept_point(mask: Mask, negative_points: Sequence[Point]) -> Point:
+    """A point deep in the mask and far from the negative ones, which alone would erase it all."""
+    depth = cv2.distanceTransform(np.pad(mask.crop, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    inner = np.argwhere(depth >= depth.max() / 2)[:, ::-1] + (mask.x + 0.5, mask.y + 0.5)
+    away = np.min([np.hypot(*(inner - point).T) for point in negative_points], axis=0)
+    x, y = inner[away.argmax()]
+    return x, y
+
+
+def _obeyed(candidate: Candidate, prompt: Prompt) -> int:
+    """How many more positive than negative clicks the mask holds."""
+    mask = candidate.mask
+    if mask is None:
+        return -len(prompt.negative_points)
+    positive, negative = (
+        sum(mask.within(Box(int(x), int(y), 1, 1)).item() for x, y in points)
+        for points in (prompt.points, prompt.negative_points)
+    )
+    return positive - negative
+
+
 def _stable_or_best(candidates: Sequence[Candidate], settings: Settings) -> Candidate:
     """SAM 2's single mask, unless a small change of threshold would change it much."""
     single, delta = candidates[0], settings.stability_delta
@@ -74,8 +104,24 @@ def _stable_or_best(candidates: Sequence[Candidate], settings: Settings) -> Cand
     return replace(best, pointer=single.pointer)
 
 
-def _fitted(candidates: Sequence[Candidate], box: Box) -> Candidate:
-    return max(candidates, key=lambda c: box.iou(c.mask and c.mask.box) + 0.5 * c.quality)
+def _fitted(candidates: Sequence[Candidate], prompt: Prompt, box: Box) -> Candidate:
+    """The mask, at the threshold, that best fills the box; and none of it outside the box."""
+
+    def fit(option: tuple[Candidate, float]) -> float:
+        candidate, shift = option
+        filled = box.iou(box_of(candidate.mask))
+        return (
+            _obeyed(candidate, prompt) + filled + 0.5 * candidate.quality - SHIFT_COST * abs(shift)
+        )
+
+    options = ((replace(c, logits=c.logits + k), k) for c in candidates for k in FITTING_SHIFTS)
+    best, _ = max(options, key=fit)
+    cells = len(best.logits)
+    low, high = best.window.to_unit(np.array([box[:2], (box.right, box.bottom)])) * cells
+    centres = np.arange(cells)[:, None] + 0.5
+    depth_x, depth_y = np.minimum(centres - low, high - centres).T  # cells inside the box
+    ceiling = np.minimum.outer(depth_y, depth_x) * EDGE_SLOPE
+    return replace(best, logits=np.minimum(best.logits, ceiling, dtype=np.float32))
 
 
 def _take_mask(eye: Eye, scene: Scene, encoding: Encoding, mask: Mask) -> Step[Marked]:

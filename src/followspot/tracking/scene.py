@@ -53,3 +53,11 @@ def window_pixels(picture: Picture, window: Window) -> Pixels:
         crop, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
     )
     return pixels
+
+
+def shrunk(rgb: Pixels, width: float, height: float) -> Pixels:
+    size = (max(round(width), 1), max(round(height), 1))
+    # Averaging every pixel of a large frame costs more than the network does.
+    step = max(min(rgb.shape[1] // size[0], rgb.shape[0] // size[1]) // 3, 1)
+    small: Any = cv2.resize(rgb[::step, ::step], size, interpolation=cv2.INTER_AREA)
+    return small

@@ -61,7 +61,8 @@ def from_bytes(data: bytes, settings: Settings) -> Any:
             case ["again", number]:
                 return states[number]
             case ["state", name, attributes]:
-                states.append(state := object.__new__(classes[name]))
+                state: State = object.__new__(classes[name])
+                states.append(state)
                 vars(state).update(decode(attributes))
                 return state
             case ["dict", items]:
@@ -83,7 +84,7 @@ def _name(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
 
 
-def _descendants(kind: type) -> Iterator[type]:
+def _descendants(kind: type[State]) -> Iterator[type[State]]:
     for child in kind.__subclasses__():
         yield child
         yield from _descendants(child)

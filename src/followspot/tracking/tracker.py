@@ -19,7 +19,7 @@ from followspot.settings import Settings
 from followspot.tracking import snapshots
 from followspot.tracking.batching import run_together
 from followspot.tracking.looks import Eye
-from followspot.tracking.objects import Sighting, TrackedObject, prompt_object
+from followspot.tracking.objects import Sighting, TrackedObject, new_view, prompt_object
 from followspot.tracking.ownership import settle
 from followspot.tracking.scene import Scene
 from followspot.tracking.workings import workings_of
@@ -115,9 +115,9 @@ class Tracker:
         """The mask that this prompt would give, with no change to what is tracked."""
         scene = Scene(as_picture(frame), prompt.frame)
         prompt.check_inside(scene.size)
-        ((_, sighting),) = run_together(
-            self.network, [prompt_object(self._eye, scene, prompt, None)]
-        )
+        marking = new_view(self._eye.settings).mark(self._eye, scene, prompt)
+        ((look, mask, _),) = run_together(self.network, [marking])
+        sighting = Sighting(look, mask, prompted=True, looks=[look])
         return self._result(prompt.object, sighting)
 
     def end(self, name: str) -> None:

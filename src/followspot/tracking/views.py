@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 
 from followspot.geometry import Window
-from followspot.methods.base import Memory, State
+from followspot.methods.base import State
 from followspot.prompts import Prompt
 from followspot.settings import FULL_SIDE, Settings
 from followspot.tracking.batching import Step
@@ -29,8 +30,8 @@ class View(State, ABC):
     def find(self, eye: Eye, scene: Scene, look_at: LookAt) -> Step[Look]:
         """Look once or more, and give the look that stands for this frame."""
 
-    def observe(self, scene: Scene, look: Look, memory: Memory) -> None:
-        """End a frame, prompted or not, with its final result."""
+    def observe(self, scene: Scene, look: Look) -> None:
+        """End a tracked frame with its final result."""
 
 
 class FullView(View):
@@ -38,4 +39,5 @@ class FullView(View):
         return decode_prompt(eye, scene, Window(0, 0, *scene.size, FULL_SIDE), prompt)
 
     def find(self, eye: Eye, scene: Scene, look_at: LookAt) -> Step[Look]:
-        return look_at(Window(0, 0, *scene.size, FULL_SIDE))
+        look = yield from look_at(Window(0, 0, *scene.size, FULL_SIDE))
+        return replace(look, evidence=look.chosen.presence)

@@ -102,8 +102,8 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, padding: Tensor | None) -
         heads = (part[:, None] for part in (query, key, value))
         return F.scaled_dot_product_attention(*heads, attn_mask=allowed, scale=1.0)[:, 0]  # type: ignore
     # The CPU's fused kernel needs values as wide as keys, which would undo the saving.
-    blocks = (query,) if torch.compiler.is_exporting() else query.split(QUERY_BLOCK, dim=1)
-    return torch.cat([(block @ key.mT).softmax(dim=-1) @ value for block in blocks], dim=1)
+    blocks, columns = query.split(QUERY_BLOCK, dim=1), key.mT
+    return torch.cat([(block @ columns).softmax(dim=-1) @ value for block in blocks], dim=1)
 
 
 def _rotate(vectors: Tensor, rotation: Rotation) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from followspot.network.stages.folding import chained
+from followspot.network.stages.folding import chained, linear
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
@@ -16,13 +16,17 @@ class Encoder(nn.Module):
     def __init__(self, sam: Any) -> None:
         super().__init__()
         self.hiera = sam.vision_encoder.backbone
+        for block in self.hiera.blocks:  # three products cost less than splitting one's result
+            parts = (each.chunk(3) for each in (block.attn.qkv.weight, block.attn.qkv.bias))
+            block.qkv = nn.ModuleList(map(linear, *parts))
+            del block.attn.qkv
         stride32, stride16, stride8, stride4 = sam.vision_encoder.neck.convs
         self.from_stride32, self.from_stride16 = chained(stride32), chained(stride16)
         # The neck widens the fine levels to 256 channels and the decoder at once narrows them.
         self.from_stride8 = chained(stride8, sam.mask_decoder.conv_s1)
         self.from_stride4 = chained(stride4, sam.mask_decoder.conv_s0)
-        self.mean = nn.Buffer(torch.tensor(IMAGENET_MEAN) * 255)
-        self.deviation = nn.Buffer(torch.tensor(IMAGENET_DEVIATION) * 255)
+        self.mean = nn.Buffer(torch.tensor(IMAGENET_MEAN)[:, None, None] * 255)
+        self.deviation = nn.Buffer(torch.tensor(IMAGENET_DEVIATION)[:, None, None] * 255)
 
     def constants(self, cells: int) -> dict[str, Tensor]:
         """Inputs that depend only on the window's size."""
@@ -34,8 +38,8 @@ class Encoder(nn.Module):
 
     def forward(self, pixels: Tensor, position: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """uint8 (b, s, s, 3) to (b, g, g, 256), (b, 2g, 2g, 64) and (b, 4g, 4g, 32)."""
-        image = (pixels.float() - self.mean) / self.deviation
-        tokens = self.hiera.patch_embed(image.permute(0, 3, 1, 2)) + position
+        image = (pixels.permute(0, 3, 1, 2).float() - self.mean) / self.deviation
+        tokens = self.hiera.patch_embed(image) + position
         levels = []
         for index, block in enumerate(self.hiera.blocks):
             tokens = _hiera_block(block, tokens)
@@ -60,19 +64,21 @@ def _hiera_block(block: Any, tokens: Tensor) -> Tensor:
 def _window_attention(block: Any, normed: Tensor) -> Tensor:
     batch, side, _, _ = normed.shape
     window, heads = block.window_size or side, block.attn.num_attention_heads
-    if padding := -side % window:
+    padding = -side % window
+
+    def project(weight: Tensor, bias: Tensor) -> Tensor:
+        if not padding:
+            return F.linear(normed, weight, bias)
         # SAM 2 pads with zeros before this projection, which leaves just its bias there.
-        qkv = F.pad(F.linear(normed, block.attn.qkv.weight), (0, 0, 0, padding, 0, padding))
-        qkv = qkv + block.attn.qkv.bias
-    else:
-        qkv = block.attn.qkv(normed)
+        return F.pad(F.linear(normed, weight), (0, 0, 0, padding, 0, padding)) + bias
+
     count = (side + padding) // window
 
     def split(grid: Tensor, size: int) -> Tensor:  # to (b * windows, heads, size * size, width)
         grid = grid.reshape(batch * count, size, count, size, heads, -1)
         return grid.permute(0, 2, 4, 1, 3, 5).reshape(batch * count * count, heads, size * size, -1)
 
-    query, key, value = qkv.chunk(3, dim=-1)
+    query, key, value = (project(layer.weight, layer.bias) for layer in block.qkv)
     size = window
     if block.query_stride:
         query, size, side = _pool(query), window // 2, side // 2

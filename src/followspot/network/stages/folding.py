@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 def linear(weight: Tensor, bias: Tensor) -> nn.Linear:
     layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
-    layer.weight, layer.bias = nn.Parameter(weight.detach()), nn.Parameter(bias.detach())
+    layer.weight, layer.bias = (nn.Parameter(each.detach().clone()) for each in (weight, bias))
     return layer
 
 

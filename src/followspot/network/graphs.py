@@ -1,4 +1,4 @@
-"""The stages run by ONNX Runtime with 8-bit matrix products: the fast path on a CPU."""
+"""The stages run by ONNX Runtime, which is how a CPU runs them: in 8 bits, or exactly."""
 
 import os
 import threading
@@ -13,12 +13,12 @@ from followspot.network.graph_cache import GraphCache
 from followspot.network.weights import Weights
 
 
-class QuantisedNetwork(Network):
-    def __init__(self, weights: Weights, threads: int) -> None:
-        super().__init__(weights, "cpu", "int8")
+class GraphNetwork(Network):
+    def __init__(self, weights: Weights, precision: str, threads: int) -> None:
+        super().__init__(weights, "cpu", precision)
         # ONNX Runtime reports usage to its maker unless this is set before it is imported.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        self._cache, self._threads = GraphCache(weights), threads
+        self._cache, self._threads = GraphCache(weights, precision), threads
         self._sessions: dict[int, dict[Stage, Any]] = {}
         self._opening = threading.Lock()
 
@@ -31,7 +31,7 @@ class QuantisedNetwork(Network):
 
     def run(self, calls: Sequence[Call]) -> list[tuple[Any, ...]]:
         self.prepare([call.cells * STRIDE for call in calls])
-        # Never one batch: activations are scaled by their range, so objects would sway each other.
+        # Never one batch: 8-bit activations are scaled by their range, so objects would sway each other.
         return [self._run_one(call) for call in calls]
 
     def _run_one(self, call: Call) -> tuple[Any, ...]:
@@ -54,5 +54,5 @@ class QuantisedNetwork(Network):
         try:
             return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         except Exception as error:  # its errors share no base class
-            path.unlink(missing_ok=True)
+            self._cache.discard(side)
             raise FollowspotError(f"{path} was damaged and is removed; run again") from error
