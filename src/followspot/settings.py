@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from followspot.errors import FollowspotError
 
@@ -16,14 +16,20 @@ METHODS = ("followspot", "sam2", "samurai", "samite", "dam4sam")
 VIEWS = ("focus", "full")
 FULL_SIDE = 1024
 _PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"model": "tiny", "side": 224, "fine_side": 224},
-    "balanced": {"model": "tiny", "side": 224, "fine_side": 448},
-    "best": {"model": "small", "side": 448, "fine_side": 672},
+    "fast": {"model": "tiny", "side": 160, "fine_side": 224, "prompt_side": 448},
+    "balanced": {"model": "tiny", "side": 224, "fine_side": 448, "prompt_side": 672},
+    "best": {"model": "small", "side": 448, "fine_side": 672, "prompt_side": 896},
 }
 PRESETS = tuple(_PRESETS)
 MODELS = ("tiny", "small", "base-plus", "large")
 _SWITCH_WORDS = {"true": True, "on": True, "yes": True, "1": True}
 _SWITCH_WORDS |= {"false": False, "off": False, "no": False, "0": False}
+
+
+class Sides(NamedTuple):
+    usual: int
+    fine: int  # for large objects
+    prompt: int  # for their prompted frames
 
 
 def _choice(default: str, choices: tuple[str, ...]) -> Any:
@@ -48,6 +54,7 @@ class Settings:
     # The focus view
     side: int | None = _number(None, 128, 1024, step=32)
     fine_side: int | None = _number(None, 128, 1024, step=32)
+    prompt_side: int | None = _number(None, 128, 1024, step=32)
     context: float = _number(3.0, 1.5, 10)
     evidence: float = _number(3.5, -20, 20)
 
@@ -105,7 +112,7 @@ class Settings:
     def resolved(self, model_size: str | None = None) -> "Settings":
         """A copy with the values of the preset, the method and the loaded model filled in."""
         brought: dict[str, Any] = _PRESETS[self.preset] | {
-            "presence_threshold": -1.0 if self.method in ("samurai", "samite") else 0.0
+            "presence_threshold": 0.0 if self.method in ("sam2", "dam4sam") else -1.0
         }
         if model_size:
             brought["motion_weight"] = 0.15 if model_size == "large" else 0.25
@@ -114,12 +121,14 @@ class Settings:
         )
 
     @property
-    def sides(self) -> tuple[int, ...]:
-        """The window sizes that the network is run at, smallest first."""
-        settings = self.resolved()
+    def sides(self) -> Sides:
+        """The sizes that the network is run at."""
         if self.view == "full":
-            return (FULL_SIDE,)
-        return tuple(sorted({side for side in (settings.side, settings.fine_side) if side}))
+            return Sides(FULL_SIDE, FULL_SIDE, FULL_SIDE)
+        preset = _PRESETS[self.preset]
+        usual = self.side or preset["side"]
+        fine = max(self.fine_side or preset["fine_side"], usual)
+        return Sides(usual, fine, max(self.prompt_side or preset["prompt_side"], fine))
 
     def with_assignments(self, assignments: Iterable[str]) -> "Settings":
         """A copy with each `NAME=VALUE` applied."""

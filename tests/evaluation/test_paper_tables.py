@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from followspot.cli.main import _parser
+from followspot.cli.main import build_parser
 from followspot.cli.options import settings_from
 
 MANUAL = Path(__file__).parents[2] / "docs" / "benchmarks.md"
@@ -18,7 +18,7 @@ def test_every_table_has_valid_commands_that_score_what_they_ran():
     blocks = re.findall(r"```bash\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
     script = "\n".join(['followspot() { echo "$@"; }', *blocks])
     echoed = subprocess.run(["bash", "-ec", script], check=True, capture_output=True, text=True)
-    parsers = {command: _parser(command) for command in ("benchmark", "score")}
+    parsers = {command: build_parser(command) for command in ("benchmark", "score")}
     runs, tables = {}, set()
     for words in map(str.split, echoed.stdout.splitlines()):
         arguments = parsers[words[0]].parse_args(words)

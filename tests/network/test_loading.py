@@ -62,5 +62,5 @@ def test_a_damaged_graph_is_removed_so_that_it_is_built_again(network, tmp_path,
     for stage in ("encode", "attend", "decode", "memorise"):
         cache.path(stage, 224).write_bytes(b"cut short")
     with pytest.raises(FollowspotError, match="damaged"):
-        load_network(Settings(preset="fast", device="cpu"))
+        load_network(Settings(fine_side=224, prompt_side=224, device="cpu"))
     assert not any(cache.path("encode", 224).parent.glob("*.onnx"))

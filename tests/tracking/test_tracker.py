@@ -48,7 +48,7 @@ def test_a_saved_object_goes_on_exactly_and_trackers_share_a_network(network, de
 @pytest.mark.parametrize("method", METHODS)
 def test_state_stays_bounded_seen_or_hidden(network, demo, method):
     small = {"bank_size": 4, "recent_pointers": 4, "memory_slots": 3, "memory_stride": 2}
-    tracker = Tracker(Settings(method=method, preset="fast", **small), network=network)
+    tracker = Tracker(Settings(method=method, **small), network=network)
     tracker.start(demo.frames[0], demo.boxes[0])
     sizes = []
     for frame in [demo.frames[1]] * 22 + [np.zeros_like(demo.frames[0])] * 8:
@@ -125,7 +125,7 @@ def test_the_picture_may_shrink_and_return(network, demo, shape):
 
 @pytest.mark.parametrize("box", [(0, 0, 640, 360), (-30, -30, 31, 31), (100.2, 50.2, 0.3, 0.3)])
 def test_extreme_boxes_give_a_mask(network, demo, box):
-    tracker = Tracker(Settings(preset="fast"), network=network)
+    tracker = Tracker(network=network)
     assert tracker.start(demo.frames[0], box)[0].visible
     assert 0 <= tracker.update(demo.frames[0])[0].confidence <= 1
 
@@ -205,3 +205,14 @@ def test_misuse_is_refused_and_loses_nothing(network, demo):
         with pytest.raises(FollowspotError, match=message):
             misuse()
     assert tracker.save_object("object") == state
+
+
+def test_the_gpu_backend_tracks_objects_in_batches(demo):
+    """Run here on the CPU, in the half precision that a GPU would use."""
+    tracker = Tracker(Settings(method="samite", device="cpu", precision="bfloat16"))
+    tracker.start(demo.frames[0], demo.boxes[0])
+    tracker.update(demo.frames[1])
+    tracker.update(demo.frames[2], [Prompt("other", box=(534, 210, 80, 45))])
+    result = tracker.update(demo.frames[3])
+    assert demo.boxes[3].iou(result["object"].box) > 0.8
+    assert result["other"].box.iou(Box(532, 210, 80, 45)) > 0.6

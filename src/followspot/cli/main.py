@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # an object's name may not fit its encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        arguments = _parser(words[0] if words else None).parse_args(words)
+        arguments = build_parser(words[0] if words else None).parse_args(words)
         return int(arguments.run(arguments))
     except (FollowspotError, OSError) as error:
         print(f"followspot: {' '.join(str(error).splitlines())}", file=sys.stderr)
@@ -45,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _parser(chosen: str | None) -> argparse.ArgumentParser:
+def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     from followspot import __version__
 
     parser = _Parser(

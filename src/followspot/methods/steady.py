@@ -3,57 +3,66 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from followspot.geometry import Box
-from followspot.methods.base import Candidate, MaskPolicy, Memory, MemoryPolicy, Recall, Score
+from followspot.methods.base import Candidate, MaskPolicy, Memory, Recall, Score
+from followspot.methods.samite import PrototypicalBank
 from followspot.settings import Settings
 
 SHAPE_RATE = 0.07  # how fast the usual shape follows the chosen masks
-RECENT_MEMORIES = 4
+VELOCITY_RATE = 0.25
 
 
 class SteadyShape(MaskPolicy):
-    """Quality, overlap with the last box, and likeness to the object's usual width and height."""
+    """Quality, overlap with where the object is heading, and likeness to its usual size."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.last: Box | None = None
+        self.expected: Box | None = None
+        self.velocity = np.zeros(2)  # pixels a frame
+        self.elapsed = 1.0
         self.usual: Box | None = None  # at the origin
 
     def advance(self, elapsed: float) -> Box | None:
-        return self.last
+        self.elapsed = elapsed
+        self.expected = self.last and self.last.moved(*(self.velocity * elapsed).tolist())
+        return self.expected
 
     def score(self, candidate: Candidate) -> Score:
-        if candidate.mask is None:
+        if (mask := candidate.mask) is None:
             return Score(candidate.quality - 1)
-        box = candidate.mask.box
-        motion, shape = box.iou(self.last), Box(0, 0, box.w, box.h).iou(self.usual)
-        return Score(
-            candidate.quality + (self.settings.motion_weight or 0) * motion + shape, motion
-        )
+        motion, shape = mask.box.iou(self.expected), Box(0, 0, *mask.box[2:]).iou(self.usual)
+        steadiness = shape + (self.settings.motion_weight or 0) * motion
+        # A familiar shape settles a choice between good masks, and must not save a poor one.
+        return Score(candidate.quality + steadiness * candidate.quality**2, motion)
 
     def observe(self, chosen: Candidate) -> None:
-        if chosen.mask:
-            self.last = chosen.mask.box
-            shape = Box(0, 0, self.last.w, self.last.h)
-            self.usual = (self.usual or shape).towards(shape, SHAPE_RATE)
+        if (mask := chosen.mask) is None:
+            self.velocity = np.zeros(2)
+            return
+        if self.last and self.last.iou(mask.box):
+            step = np.subtract(mask.box.centre, self.last.centre) / self.elapsed
+            self.velocity = self.velocity + VELOCITY_RATE * (step - self.velocity)
+        self.last, shape = mask.box, Box(0, 0, *mask.box[2:])
+        self.usual = (self.usual or shape).towards(shape, SHAPE_RATE)
 
 
-class TrustedMemories(MemoryPolicy):
-    """The newest trusted frame and a few spaced ones. Its clock stops while the object is lost,
-    so that the network is never told to expect nothing."""
+class TrustedMemories(PrototypicalBank):
+    """SAMITE's bank, given only trusted sightings.
+
+    Its clock stops while the object is lost, so the network is never told to expect nothing.
+    """
 
     def __init__(self, settings: Settings, prompted: Sequence[Memory]) -> None:
         super().__init__(settings, prompted)
-        self.kept: list[Memory] = []
         self.clock = 0
 
     def add(self, memory: Memory) -> None:
-        if memory.visible and memory.trusted and memory.quality > self.settings.good_quality:
+        if memory.visible and memory.trusted:
             self.clock += 1
-            memory = replace(memory, age=self.clock)
-            self.keep_pointer(memory)
-            spaced = [each for each in self.kept if each.age % self.settings.memory_stride == 0]
-            self.kept = [*spaced, memory][-min(RECENT_MEMORIES, self.settings.memory_slots - 1) :]
+            super().add(replace(memory, age=self.clock))
 
     def recall(self, age: int) -> Recall:
-        return self.standard_recall(self.clock + 1, self.kept)
+        return super().recall(self.clock + 1)

@@ -31,7 +31,7 @@ class GraphNetwork(Network):
 
     def run(self, calls: Sequence[Call]) -> list[tuple[Any, ...]]:
         self.prepare([call.cells * STRIDE for call in calls])
-        # Never one batch: 8-bit activations are scaled by their range, so objects would sway each other.
+        # Not one batch: 8-bit activations are scaled by their range, so objects would interact.
         return [self._run_one(call) for call in calls]
 
     def _run_one(self, call: Call) -> tuple[Any, ...]:

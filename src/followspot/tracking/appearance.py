@@ -18,6 +18,7 @@ from followspot.tracking.looks import Look
 EVEN_FEATURES, FEATURE_WEIGHT = 0.85, 25.0
 EVEN_COLOURS, COLOUR_WEIGHT = 0.9, 10.0
 MAX_COLOUR_PENALTY = 4.0  # light changes, and things turn round
+FAIR_QUALITY, QUALITY_WEIGHT = 0.5, 5.0  # a poorer mask counts against a sighting
 GALLERY_SIZE = 16
 NOVEL = 0.95  # a view less like the gallery than this is added to it
 
@@ -59,6 +60,7 @@ class Appearance(State):
         features, colours = self._likeness(Signature.of(look), [*self.gallery, self.newest])
         return (
             look.chosen.presence
+            + QUALITY_WEIGHT * min(look.chosen.quality - FAIR_QUALITY, 0)
             + FEATURE_WEIGHT * (features - EVEN_FEATURES)
             + max(COLOUR_WEIGHT * (colours - EVEN_COLOURS), -MAX_COLOUR_PENALTY)
         )

@@ -47,10 +47,6 @@ class Course(State):
         top_speed = 2 * math.hypot(*self.velocity) + SPRINT * size
         return self.distance(box) <= LEAP * size + top_speed * self.unseen
 
-    def shift(self, dx: float, dy: float) -> None:
-        """Keep the last sighting on its piece of background as the camera moves."""
-        self.box = self.box.moved(dx, dy)
-
     def arrive(self, box: Box, jumped: bool = False) -> None:
         if jumped or self.nearness(box) <= 0.01:
             self.velocity = np.zeros(2)

@@ -10,9 +10,10 @@ from followspot.settings import Settings
 from followspot.tracking.appearance import Appearance
 from followspot.tracking.batching import Step
 from followspot.tracking.course import Course
-from followspot.tracking.framing import close_window, is_cut_off, mark_closely, size_of
+from followspot.tracking.framing import close_window, is_cut_off, size_of
 from followspot.tracking.looks import Eye, Look
-from followspot.tracking.prompting import Marked
+from followspot.tracking.marking import read_prompt
+from followspot.tracking.prompting import Marked, decode_prompt
 from followspot.tracking.scene import Scene
 from followspot.tracking.search import Search
 from followspot.tracking.surroundings import Surroundings
@@ -20,12 +21,14 @@ from followspot.tracking.twins import Twins
 from followspot.tracking.views import LookAt, View
 
 # In logits of evidence.
+PLAUSIBLE = 2.0  # above this, a sighting teaches the gallery
 SURE = 6.0  # above this, there is no need to check for a cut
 CERTAIN = 8.0  # and above this, none for probation
 CONTINUITY = 7.0  # credit for being exactly where the object was heading a frame ago
 
+NEAR = 0.2  # a sighting with less nearness than this is on probation
+
 # In frames.
-BRIEF_ABSENCE = 5  # a longer one ends in probation
 PROBATION_FRAMES = 20
 EAGER_FRAMES = 90  # of searching on every frame; then on every other, with one window
 
@@ -45,8 +48,13 @@ class FocusView(View):
         self.probation = 0  # frames left before a rediscovered object is trusted
         self.cut = False  # whether the scene has changed since the last sighting
 
+    def preview(self, eye: Eye, scene: Scene, prompt: Prompt) -> Step[Marked]:
+        return (yield from read_prompt(eye, scene, prompt))[0]
+
     def mark(self, eye: Eye, scene: Scene, prompt: Prompt) -> Step[Marked]:
-        marked = yield from mark_closely(eye, scene, prompt)
+        marked, window = yield from read_prompt(eye, scene, prompt)
+        if marked.mask and marked.look.window != window:
+            marked = yield from decode_prompt(eye, scene, window, Prompt(mask=marked.mask))
         look, box = marked.look, marked.mask.box if marked.mask else marked.look.window.box
         self.course, self.appearance = Course(box), Appearance(look)
         self.surroundings = Surroundings(look.encoding)
@@ -56,12 +64,10 @@ class FocusView(View):
     def find(self, eye: Eye, scene: Scene, look_at: LookAt) -> Step[Look]:
         course, was_hidden = self.course, self.course.unseen > 0
         course.unseen += scene.elapsed
-        shift = self._camera_shift(scene) if was_hidden else (0.0, 0.0)
-        course.shift(*shift)
-        self.twins.advance(scene.elapsed, shift)
+        self.twins.advance(scene.elapsed)
         best = yield from self._look_closely(scene, look_at, course.expected, course.shape)
-        if not was_hidden and best.evidence < SURE:
-            self._camera_shift(scene)
+        if (was_hidden or best.evidence < SURE) and self.surroundings.are_gone(scene):
+            self.cut, self.twins = True, Twins()
         self.surroundings = Surroundings(best.encoding)
         if was_hidden and self._is_twin(best):
             best = eye.hidden(best)
@@ -69,7 +75,7 @@ class FocusView(View):
             best = yield from self._search(scene, look_at, best)
         if best.box is None or self._merit(best) < self.settings.evidence:
             return eye.hidden(best)
-        if self.cut or course.nearness(best.box) < 0.1 or course.unseen > BRIEF_ABSENCE:
+        if self.cut or course.nearness(best.box) < NEAR:
             self.probation = PROBATION_FRAMES
         if best.evidence >= CERTAIN:
             self.probation = 0
@@ -83,16 +89,14 @@ class FocusView(View):
             return
         self.course.arrive(box, jumped=self.cut)
         self.cut, self.probation = False, max(self.probation - 1, 0)
-        if look.trusted and look.chosen.quality > self.settings.good_quality and look.evidence >= 0:
+        if (
+            look.trusted
+            and look.chosen.quality > self.settings.good_quality
+            and look.evidence >= PLAUSIBLE
+        ):
             self.appearance.learn(look)
             if look.evidence >= SURE and not self.course.faded:
                 self.search.learn(look.encoding, box, size_of(self.course.shape))
-
-    def _camera_shift(self, scene: Scene) -> tuple[float, float]:
-        shift = self.surroundings.shift(scene)
-        if shift is None:
-            self.cut, self.twins = True, Twins()
-        return shift or (0.0, 0.0)
 
     def _is_twin(self, look: Look) -> bool:
         if self.cut or look.box is None or look.evidence < self.settings.evidence:
@@ -120,7 +124,7 @@ class FocusView(View):
         usual, examined = self.course.shape, [best.box]
         held = best.box if self._merit(best) >= self.settings.evidence else None
         for region in self._search_regions(scene, held):
-            window = Window.covering(region, scene.size, self.settings.sides[0])
+            window = Window.covering(region, scene.size, self.settings.sides.usual)
             box = (yield from look_at(window)).box
             if box and all(box.iou(other) <= 0.5 for other in examined):
                 shape = Box(0, 0, math.sqrt(box.w * usual.w), math.sqrt(box.h * usual.h))

@@ -1,25 +1,17 @@
 """The size and shape of the window around an object."""
 
 import math
-from dataclasses import replace
-from functools import reduce
 
 from followspot.geometry import Box, Window
-from followspot.masks import box_of
-from followspot.prompts import Prompt
 from followspot.settings import Settings
-from followspot.tracking.batching import Step
-from followspot.tracking.looks import Eye
-from followspot.tracking.prompting import Marked, decode_prompt
-from followspot.tracking.scene import Scene
 
-MIN_SIZE = 16.0  # pixels; a smaller object is framed as if it were this large
+MIN_SIZE = 24.0  # pixels; a smaller object is framed as if it were this large
 LARGE_SIZE = 90.0  # pixels; past this, context is given up for detail
 LEAST_CONTEXT = 1.7
-LEAST_MAGNIFICATION = 0.7  # below this, the fine side is used
+SNUG = 1.35  # a window is at least this many times the object's width and height
 STRETCH = 0.6  # 0 is a square window, and 1 is one of the object's own aspect
-CLICK_ZOOM = 4
-BACKGROUND_SHARE = 0.3  # a click's mask that is larger than this is probably the background
+LEAST_MAGNIFICATION = 0.7  # below this, the fine side is used
+FINE_CONTEXT = 0.75  # of the usual context, since a large object moves little for its size
 
 
 def size_of(box: Box) -> float:
@@ -34,14 +26,16 @@ def close_window(
     size = size_of(shape)
     context = max(settings.context * min(LARGE_SIZE / size, 1) ** 0.5, LEAST_CONTEXT)
     stretch = min(max(shape.w / shape.h, 1 / 3), 3) ** (STRETCH / 2)
-    w, h = (
-        max(context * size * stretch, 1.3 * shape.w),
-        max(context * size / stretch, 1.3 * shape.h),
-    )
-    small, fine = settings.sides[0], settings.sides[-1]
-    window = Window.covering(Box.around(*centre, w, h), frame_size, small)
-    coarse = small < LEAST_MAGNIFICATION * math.sqrt(window.w * window.h)
-    return window._replace(side=fine) if coarse else window
+
+    def window(context: float, side: int) -> Window:
+        w = max(context * size * stretch, SNUG * shape.w)
+        h = max(context * size / stretch, SNUG * shape.h)
+        return Window.covering(Box.around(*centre, w, h), frame_size, side)
+
+    usual = window(context, settings.sides.usual)
+    if usual.side >= LEAST_MAGNIFICATION * math.sqrt(usual.w * usual.h):
+        return usual
+    return window(context * FINE_CONTEXT, settings.sides.fine)
 
 
 def is_cut_off(box: Box, window: Window, frame_size: tuple[int, int]) -> bool:
@@ -55,40 +49,3 @@ def is_cut_off(box: Box, window: Window, frame_size: tuple[int, int]) -> bool:
         or (edge.right < width and box.right >= edge.right - dx)
         or (edge.bottom < height and box.bottom >= edge.bottom - dy)
     )
-
-
-def mark_closely(eye: Eye, scene: Scene, prompt: Prompt) -> Step[Marked]:
-    """Decode a prompt in the window that suits its object."""
-    if prompt.box is None and prompt.mask is None:
-        prompt = replace(prompt, box=(yield from _clicked_box(eye, scene, prompt)))
-    extents = [prompt.box, box_of(prompt.mask), _extent(prompt)]
-    box = reduce(Box.hull, filter(None, extents))
-    box = box.intersection(Box(0, 0, *scene.size)) or box
-    window = close_window(box.centre, box, scene.size, eye.settings)
-    return (yield from decode_prompt(eye, scene, window, prompt))
-
-
-def _clicked_box(eye: Eye, scene: Scene, prompt: Prompt) -> Step[Box]:
-    """Clicks do not say how large the object is, and up close the network picks a part of it.
-    So they are read in the whole frame, and nearer only if it shows no object there."""
-    clicks, whole = _extent(prompt), Box(0, 0, *scene.size)
-    assert clicks is not None
-    span = max(max(scene.size) / CLICK_ZOOM, 2 * clicks.w, 2 * clicks.h)
-    sides = eye.settings.sides
-    masks = []
-    for region, side in ((whole, sides[-1]), (Box.around(*clicks.centre, span, span), sides[0])):
-        window = Window.covering(region, scene.size, side)
-        masks.append(mask := (yield from decode_prompt(eye, scene, window, prompt)).mask)
-        if (
-            mask
-            and mask.area < BACKGROUND_SHARE * whole.area
-            and not is_cut_off(mask.box, window, scene.size)
-        ):
-            return mask.box.hull(clicks)
-    return masks[0].box.hull(clicks) if masks[0] else clicks
-
-
-def _extent(prompt: Prompt) -> Box | None:
-    """Of the positive points."""
-    spots = [Box.around(x, y, 1, 1) for x, y in prompt.points]
-    return reduce(Box.hull, spots) if spots else None

@@ -1,5 +1,6 @@
 """Turning a person's prompt into a mask."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 
 from followspot.geometry import Box, Floats, Window
-from followspot.masks import Mask, box_of
+from followspot.masks import Mask
 from followspot.methods.base import Candidate, Score
 from followspot.prompts import Point, Prompt
 from followspot.settings import Settings
@@ -19,7 +20,7 @@ from followspot.tracking.scene import Encoding, Scene
 NEGATIVE, POSITIVE, TOP_LEFT, BOTTOM_RIGHT = range(4)
 GIVEN_LOGIT = 10.0  # how sure SAM 2 is of a given mask, and that its object is present
 FITTING_SHIFTS = (0, -1, 1, -2, 2, 3)  # logits
-SHIFT_COST = 0.01  # box IoU that a shift of one logit must gain
+SWELLING_COST = 0.5
 EDGE_SLOPE = 5.0  # logits a cell, about that of the decoder's own edges
 
 
@@ -107,14 +108,16 @@ def _stable_or_best(candidates: Sequence[Candidate], settings: Settings) -> Cand
 def _fitted(candidates: Sequence[Candidate], prompt: Prompt, box: Box) -> Candidate:
     """The mask, at the threshold, that best fills the box; and none of it outside the box."""
 
-    def fit(option: tuple[Candidate, float]) -> float:
-        candidate, shift = option
-        filled = box.iou(box_of(candidate.mask))
-        return (
-            _obeyed(candidate, prompt) + filled + 0.5 * candidate.quality - SHIFT_COST * abs(shift)
-        )
+    def fit(option: tuple[Candidate, Candidate]) -> float:
+        shifted, decoded = option
+        if not (shifted.mask and decoded.mask):
+            return -math.inf
+        # Another threshold may take in a tail or a leg, but must not just inflate the mask.
+        swelling = abs(math.log(shifted.mask.area / decoded.mask.area))
+        filled = box.iou(shifted.mask.box) - SWELLING_COST * swelling
+        return _obeyed(shifted, prompt) + filled + 0.5 * shifted.quality
 
-    options = ((replace(c, logits=c.logits + k), k) for c in candidates for k in FITTING_SHIFTS)
+    options = ((replace(c, logits=c.logits + k), c) for c in candidates for k in FITTING_SHIFTS)
     best, _ = max(options, key=fit)
     cells = len(best.logits)
     low, high = best.window.to_unit(np.array([box[:2], (box.right, box.bottom)])) * cells

@@ -115,7 +115,7 @@ class Tracker:
         """The mask that this prompt would give, with no change to what is tracked."""
         scene = Scene(as_picture(frame), prompt.frame)
         prompt.check_inside(scene.size)
-        marking = new_view(self._eye.settings).mark(self._eye, scene, prompt)
+        marking = new_view(self._eye.settings).preview(self._eye, scene, prompt)
         ((look, mask, _),) = run_together(self.network, [marking])
         sighting = Sighting(look, mask, prompted=True, looks=[look])
         return self._result(prompt.object, sighting)

@@ -18,10 +18,9 @@ class Twins(State):
     def __init__(self) -> None:
         self.courses: list[Course] = []
 
-    def advance(self, elapsed: float, shift: tuple[float, float]) -> None:
+    def advance(self, elapsed: float) -> None:
         for twin in self.courses:
             twin.unseen += elapsed
-            twin.shift(*shift)
         self.courses = [twin for twin in self.courses if twin.unseen <= FORGOTTEN_AFTER]
 
     def claim(self, box: Box, own: Course) -> bool:

@@ -24,7 +24,11 @@ class View(State, ABC):
 
     @abstractmethod
     def mark(self, eye: Eye, scene: Scene, prompt: Prompt) -> Step[Marked]:
-        """Decode a prompt."""
+        """Decode a prompt, and start from it."""
+
+    def preview(self, eye: Eye, scene: Scene, prompt: Prompt) -> Step[Marked]:
+        """The mask that `mark` would give."""
+        return self.mark(eye, scene, prompt)
 
     @abstractmethod
     def find(self, eye: Eye, scene: Scene, look_at: LookAt) -> Step[Look]:

@@ -1,0 +1,51 @@
+"""The manual's Python examples run, its commands parse, and its links lead somewhere."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from followspot.cli.main import COMMANDS, build_parser
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def examples(page):
+    blocks = re.findall(r"(<!-- not run -->\s*)?```python\n(.*?)```", text_of(page), re.DOTALL)
+    return [code for skipped, code in blocks if not skipped]
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_python_examples_run(page, demo, tmp_path, monkeypatch):
+    shutil.copy(demo.path, tmp_path / "clip.mp4")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for code in examples(page):
+        exec(compile(code, str(page), "exec"), names)
+    assert len(names) > 1
+
+
+def test_commands_parse():
+    text = "\n".join(map(text_of, PAGES)).replace("\\\n", " ")
+    lines = re.findall(rf"^ *followspot ((?:{'|'.join(COMMANDS)})\b.*)", text, re.MULTILINE)
+    concrete = [line for line in lines if not re.search(r"[\[$]|\bDATASET\b", line)]
+    assert len(concrete) > 20
+    for words in (shlex.split(line, comments=True) for line in concrete):
+        build_parser(words[0]).parse_args(words)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
