@@ -23,4 +23,6 @@ $(BIN)/python:
 
 .venv/installed-for-tests: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
+	@# vot-toolkit brings the desktop build of OpenCV, which needs libGL, over the headless one.
+	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps opencv-python-headless
 	touch $@ .venv/installed

@@ -23,9 +23,11 @@ from followspot.tracking.views import LookAt, View
 # In logits of evidence.
 PLAUSIBLE = 2.0  # above this, a sighting teaches the gallery
 SURE = 6.0  # above this, there is no need to check for a cut
+EASY, MOST_LENIENCE = 7.5, 1.5  # the bar falls for an object whose usual evidence is below this
 CERTAIN = 8.0  # and above this, none for probation
 CONTINUITY = 7.0  # credit for being exactly where the object was heading a frame ago
 
+USUAL_RATE = 0.1
 NEAR = 0.2  # a sighting with less nearness than this is on probation
 
 # In frames.
@@ -44,8 +46,10 @@ class FocusView(View):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.search, self.twins = Search(), Twins()
+        self.usual_evidence = EASY
         self.doubts = 0  # frames in a row without a sighting that stands on its own
         self.probation = 0  # frames left before a rediscovered object is trusted
+        self.was_hidden = False  # on the frame before this one
         self.cut = False  # whether the scene has changed since the last sighting
 
     def preview(self, eye: Eye, scene: Scene, prompt: Prompt) -> Step[Marked]:
@@ -62,18 +66,18 @@ class FocusView(View):
         return marked
 
     def find(self, eye: Eye, scene: Scene, look_at: LookAt) -> Step[Look]:
-        course, was_hidden = self.course, self.course.unseen > 0
+        course, self.was_hidden = self.course, self.course.unseen > 0
         course.unseen += scene.elapsed
         self.twins.advance(scene.elapsed)
         best = yield from self._look_closely(scene, look_at, course.expected, course.shape)
-        if (was_hidden or best.evidence < SURE) and self.surroundings.are_gone(scene):
+        if (self.was_hidden or best.evidence < SURE) and self.surroundings.are_gone(scene):
             self.cut, self.twins = True, Twins()
         self.surroundings = Surroundings(best.encoding)
-        if was_hidden and self._is_twin(best):
+        if self.was_hidden and self._is_twin(best):
             best = eye.hidden(best)
-        if self.probation or min(best.evidence, self._merit(best)) < self.settings.evidence:
+        if self.probation or min(best.evidence, self._merit(best)) < self._bar:
             best = yield from self._search(scene, look_at, best)
-        if best.box is None or self._merit(best) < self.settings.evidence:
+        if best.box is None or self._merit(best) < self._bar:
             return eye.hidden(best)
         if self.cut or course.nearness(best.box) < NEAR:
             self.probation = PROBATION_FRAMES
@@ -83,23 +87,27 @@ class FocusView(View):
 
     def observe(self, scene: Scene, look: Look) -> None:
         box = look.box
-        stands = box and look.trusted and look.evidence >= self.settings.evidence
+        stands = box and look.trusted and look.evidence >= self._bar
         self.doubts = 0 if stands else self.doubts + 1
         if box is None:
             return
         self.course.arrive(box, jumped=self.cut)
         self.cut, self.probation = False, max(self.probation - 1, 0)
-        if (
-            look.trusted
-            and look.chosen.quality > self.settings.good_quality
-            and look.evidence >= PLAUSIBLE
-        ):
+        if not look.trusted:
+            return
+        self.usual_evidence += USUAL_RATE * (look.evidence - self.usual_evidence)
+        if look.chosen.quality > self.settings.good_quality and look.evidence >= PLAUSIBLE:
             self.appearance.learn(look)
             if look.evidence >= SURE and not self.course.faded:
                 self.search.learn(look.encoding, box, size_of(self.course.shape))
 
+    @property
+    def _bar(self) -> float:
+        """The evidence needed. A tiny or blurred object never gives much, so it needs less."""
+        return self.settings.evidence - min(max(EASY - self.usual_evidence, 0), MOST_LENIENCE)
+
     def _is_twin(self, look: Look) -> bool:
-        if self.cut or look.box is None or look.evidence < self.settings.evidence:
+        if self.cut or look.box is None or look.evidence < self._bar:
             return False
         return self.twins.claim(look.box, self.course)
 
@@ -108,6 +116,8 @@ class FocusView(View):
         if look.box is None or self.cut:
             return look.evidence
         nearness, unseen = self.course.nearness(look.box), self.course.unseen
+        if self.was_hidden:  # a neighbour is then the likelier find, so the place must be exact
+            nearness **= 3
         continuity = CONTINUITY * nearness / math.sqrt(max(unseen, 1))
         return look.evidence + (continuity / 2 if self.probation else continuity)
 
@@ -122,7 +132,7 @@ class FocusView(View):
     def _search(self, scene: Scene, look_at: LookAt, best: Look) -> Step[Look]:
         """Glance elsewhere; whatever turns up gets a close look, so that all are judged alike."""
         usual, examined = self.course.shape, [best.box]
-        held = best.box if self._merit(best) >= self.settings.evidence else None
+        held = best.box if self._merit(best) >= self._bar else None
         for region in self._search_regions(scene, held):
             window = Window.covering(region, scene.size, self.settings.sides.usual)
             box = (yield from look_at(window)).box
