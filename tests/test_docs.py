@@ -22,7 +22,7 @@ def examples(page):
     return [code for skipped, code in blocks if not skipped]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_python_examples_run(page, demo, tmp_path, monkeypatch):
     shutil.copy(demo.path, tmp_path / "clip.mp4")
     monkeypatch.chdir(tmp_path)

@@ -18,7 +18,7 @@ FULL_SIDE = 1024
 _PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"model": "tiny", "side": 160, "fine_side": 224, "prompt_side": 448},
     "balanced": {"model": "tiny", "side": 224, "fine_side": 448, "prompt_side": 672},
-    "best": {"model": "small", "side": 448, "fine_side": 672, "prompt_side": 896},
+    "best": {"model": "tiny", "side": 224, "fine_side": 672, "prompt_side": 896},
 }
 PRESETS = tuple(_PRESETS)
 MODELS = ("tiny", "small", "base-plus", "large")

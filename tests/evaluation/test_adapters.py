@@ -29,7 +29,7 @@ def test_the_got10k_toolkit_runs_and_scores_followspot(root, tmp_path, cli, monk
     experiment = experiments.ExperimentGOT10k(
         str(root), "val", str(tmp_path / "theirs"), str(tmp_path / "reports")
     )
-    experiment.run(Got10kTracker(Settings(preset="fast")))
+    experiment.run(Got10kTracker(Settings()))
     their_figure = experiment.report(["Followspot"])["Followspot"]["overall"]["ao"]
     assert their_figure > 0.8
     theirs = tmp_path / "theirs" / "GOT-10k" / "Followspot"
@@ -37,7 +37,7 @@ def test_the_got10k_toolkit_runs_and_scores_followspot(root, tmp_path, cli, monk
     assert our_score.overall["ao"].value == pytest.approx(their_figure, abs=1e-6)
     # The sequences are the same, so one tracker must give them what `benchmark` gives.
     ours = tmp_path / "ours"
-    cli("benchmark", "got10k", root, "--out", ours, "--preset", "fast", "--sequences", names[0])
+    cli("benchmark", "got10k", root, "--out", ours, "--sequences", names[0])
     expected = np.loadtxt(ours / names[0] / f"{names[0]}_001.txt", delimiter=",")
     for name in names:
         (only_run,) = (theirs / name).glob("*_00?.txt")
@@ -53,7 +53,7 @@ def workspace(tmp_path):
     pytest.importorskip("vot")
     write(tmp_path / "stack.yaml", STACK)
     write(tmp_path / "config.yaml", "stack: stack.yaml\nregistry: [./trackers.ini]\n")
-    command = f"'{sys.executable}' -m followspot.evaluation.adapters.trax preset=fast"
+    command = f"'{sys.executable}' -m followspot.evaluation.adapters.trax preset=balanced"
     write(
         tmp_path / "trackers.ini",
         f"[followspot]\nlabel = Followspot\nprotocol = trax\ntimeout = 600\ncommand = {command}\n",

@@ -18,7 +18,7 @@ from followspot.evaluation.datasets import open_dataset
 from followspot.runs.parallel import private_ray, run_tasks
 from followspot.settings import Settings
 
-SETTINGS = Settings(preset="fast", device="cpu")
+SETTINGS = Settings(device="cpu")
 
 
 @pytest.fixture(scope="module", autouse=True)

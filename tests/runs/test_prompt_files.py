@@ -11,7 +11,7 @@ from followspot.masks import Mask
 from followspot.prompts import Prompt
 from followspot.runs.edits import End
 from followspot.runs.plan import Plan
-from followspot.runs.prompt_files import read_mask, read_prompts
+from followspot.runs.prompt_files import Marking, read_mask
 
 BITMAP = np.zeros((24, 32), bool)
 BITMAP[8:16, 8:24] = True
@@ -39,7 +39,9 @@ def read(tmp_path_factory):
 
     def read(text, name="prompts.csv"):
         (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_prompts(folder / name)
+        marking = Marking()
+        marking.add_file(folder / name)
+        return marking.plan(0, "forward")
 
     return read
 

@@ -11,7 +11,7 @@ from followspot.runs.job import Job
 from followspot.runs.plan import Plan
 from followspot.runs.request import Request
 
-FAST = Settings(preset="fast")
+SETTINGS = Settings()
 LOOK_ALIKE = (530, 208, 82, 46)  # on frame 2
 
 
@@ -22,9 +22,9 @@ def clip(tmp_path_factory):
 
 
 def test_a_run_in_parts_equals_the_unbroken_run(clip, tmp_path):
-    (path, boxes), network = clip, load_network(FAST)
+    (path, boxes), network = clip, load_network(SETTINGS)
     prompts = [Prompt("a", 0, boxes[0]), Prompt("b", 2, LOOK_ALIKE), Prompt("a", 8, boxes[8])]
-    request = Request(path, Plan.of(prompts), FAST, (0, 12))
+    request = Request(path, Plan.of(prompts), SETTINGS, (0, 12))
     with Job.create(tmp_path / "whole", request, network=network) as job:
         list(job.track())
     for _ in range(12):
@@ -37,7 +37,7 @@ def test_a_run_in_parts_equals_the_unbroken_run(clip, tmp_path):
 
 def test_the_commands_track_both_ways_explain_and_correct(clip, tmp_path):
     path, boxes = clip
-    words = ["--frames", ":7", "--frame", 2, "--direction", "both", "--preset", "fast", "--explain"]
+    words = ["--frames", ":7", "--frame", 2, "--direction", "both", "--explain"]
     assert followspot("track", path, "--box", f"fish={LOOK_ALIKE}", *words, "--out", tmp_path) == 0
     assert followspot("correct", tmp_path, "--frame", 4, "--box", boxes[4]) == 0
     run = Run.open(tmp_path)

@@ -69,6 +69,7 @@ def test_a_proposal_finds_the_template_and_is_not_repeated():
 def lost(frames, faded):
     course = Course(Box(100, 100, 40, 40))
     if faded:
+        course.unseen = 1
         course.arrive(Box(115, 100, 10, 40))
     course.unseen = frames
     return course

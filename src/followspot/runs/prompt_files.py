@@ -137,13 +137,6 @@ class Marking:
         self._add_entry(str(name) if type(name) is int else name, frame, end, given)
 
 
-def read_prompts(path: str | Path, frame: int = 0, direction: Direction = "forward") -> Plan:
-    """The plan that a JSON or CSV file describes. A prompt that names no frame is on `frame`."""
-    marking = Marking()
-    marking.add_file(Path(path))
-    return marking.plan(frame, direction)
-
-
 def read_mask(path: Path) -> Mask:
     if (mask := Mask.from_array(read_bitmap(path))) is None:
         raise FollowspotError(f"the mask {path} is empty")
