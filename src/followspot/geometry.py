@@ -125,6 +125,10 @@ class Window(NamedTuple):
         """Source points as fractions of the window."""
         return (points_n2 - (self.x, self.y)) / (self.w, self.h)
 
+    def corners_of(self, box: Box, cells: int) -> Floats:
+        """A source box's top-left and bottom-right corners, on a `cells` x `cells` grid."""
+        return self.to_unit(np.array([box[:2], (box.right, box.bottom)])) * cells
+
     def to_source(self, box: Box, cells: int) -> Box:
         """A box on a `cells` x `cells` grid over the window, in source pixels."""
         sx, sy = self.w / cells, self.h / cells

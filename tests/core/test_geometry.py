@@ -50,5 +50,5 @@ def test_a_window_lies_in_the_frame_and_holds_the_regions_visible_part(region, s
 @given(boxes, sizes)
 def test_source_and_grid_coordinates_are_inverse(box, size):
     window = Window(7, 3, *size, 224)
-    (x, y), (right, bottom) = window.to_unit(np.array([box[:2], (box.right, box.bottom)])) * 56
+    (x, y), (right, bottom) = window.corners_of(box, 56)
     assert window.to_source(Box(x, y, right - x, bottom - y), 56) == pytest.approx(box, abs=1e-6)

@@ -120,7 +120,7 @@ def _fitted(candidates: Sequence[Candidate], prompt: Prompt, box: Box) -> Candid
     options = ((replace(c, logits=c.logits + k), c) for c in candidates for k in FITTING_SHIFTS)
     best, _ = max(options, key=fit)
     cells = len(best.logits)
-    low, high = best.window.to_unit(np.array([box[:2], (box.right, box.bottom)])) * cells
+    low, high = best.window.corners_of(box, cells)
     centres = np.arange(cells)[:, None] + 0.5
     depth_x, depth_y = np.minimum(centres - low, high - centres).T  # cells inside the box
     ceiling = np.minimum.outer(depth_y, depth_x) * EDGE_SLOPE

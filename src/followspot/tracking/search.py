@@ -33,11 +33,9 @@ class Search(State):
         scale, margin = min(TEMPLATE_SIZE / size, 1.0), 2 * TEMPLATE_MARGIN * size
         part = Box.around(*box.centre, box.w + margin, box.h + margin).intersection(window.box)
         assert part is not None
-        corners = window.to_unit(np.array([part[:2], (part.right, part.bottom)])) * window.side
-        (left, top), (right, bottom) = (
-            np.floor(corners[0]).astype(int),
-            np.ceil(corners[1]).astype(int),
-        )
+        low, high = window.corners_of(part, window.side)
+        left, top = np.floor(low).astype(int)
+        right, bottom = np.ceil(high).astype(int)
         template = shrunk(pixels[top:bottom, left:right], part.w * scale, part.h * scale)
         self.templates[1:] = [(template, scale)]
         self.refused, self.sweeps = [], 0
@@ -45,11 +43,13 @@ class Search(State):
     def propose(self, scene: Scene, seen: Box | None) -> tuple[float, float] | None:
         """The centre of the best match that was not proposed lately and is not `seen`."""
         self.proposals += 1
-        # The prompted template gets one turn in three.
-        template, scale = self.templates[-1 if self.proposals % 3 else 0]
+        # The prompted template gets one turn in three, and each template visits every part.
+        prompted_turns, newest = divmod(self.proposals, 3)
+        turn = self.proposals - prompted_turns if newest else prompted_turns
+        template, scale = self.templates[-1 if newest else 0]
         span = MAX_MATCHED_SIDE / scale
         parts = tiles(scene.size, span * 1.8, span, 0.95)
-        part = Window.covering(parts[self.proposals % len(parts)], scene.size, 0)
+        part = Window.covering(parts[turn % len(parts)], scene.size, 0)
         picture = shrunk(scene.picture.crop(*part[:4]), part.w * scale, part.h * scale)
         height, width = template.shape[:2]
         if height > picture.shape[0] or width > picture.shape[1]:
@@ -57,10 +57,8 @@ class Search(State):
         match = _match(picture, template)
         sx, sy = part.w / picture.shape[1], part.h / picture.shape[0]
         for box in self.refused + ([seen] if seen else []):
-            x, y = (
-                (box.centre[0] - part.x) / sx - width / 2,
-                (box.centre[1] - part.y) / sy - height / 2,
-            )
+            x = (box.centre[0] - part.x) / sx - width / 2
+            y = (box.centre[1] - part.y) / sy - height / 2
             corners = (round(x - width), round(y - height)), (round(x + width), round(y + height))
             cv2.rectangle(match, *corners, (-math.inf,), cv2.FILLED)
         _, best, _, (x, y) = cv2.minMaxLoc(match)
