@@ -1,4 +1,4 @@
-"""Times the encoder, three quarters of a focus frame, on each CPU backend.
+"""Times the encoder, the largest part of a focus frame, on each CPU backend.
 
     python benchmarks/backends.py
 
