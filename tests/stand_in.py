@@ -24,10 +24,10 @@ from followspot.media.encoding import VideoWriter
 from followspot.media.frames import Frame
 from followspot.pictures import as_picture
 from followspot.results import FrameResult, ObjectResult, Workings
-from followspot.runs.folder import Run
 from followspot.runs.job import Job
-from followspot.runs.plan import Plan
+from followspot.runs.planning.plan import Plan
 from followspot.runs.request import Request
+from followspot.runs.storage.folder import Run
 
 SIZE = (160, 96)
 COLOURS = {"red": (230, 30, 30), "blue": (30, 60, 230)}

@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from followspot.network.loading import load_network
     from followspot.prompts import Prompt
     from followspot.results import FrameResult, ObjectResult
-    from followspot.runs.folder import Run
     from followspot.runs.job import Job
-    from followspot.runs.plan import Plan
+    from followspot.runs.planning.plan import Plan
     from followspot.runs.request import Request
+    from followspot.runs.storage.folder import Run
     from followspot.runs.stream import track
     from followspot.settings import Settings
     from followspot.tracking.tracker import Tracker
@@ -44,10 +44,10 @@ _HOMES = {
     "Job": "runs.job",
     "Mask": "masks",
     "ObjectResult": "results",
-    "Plan": "runs.plan",
+    "Plan": "runs.planning.plan",
     "Prompt": "prompts",
     "Request": "runs.request",
-    "Run": "runs.folder",
+    "Run": "runs.storage.folder",
     "Settings": "settings",
     "Tracker": "tracking.tracker",
     "load_network": "network.loading",

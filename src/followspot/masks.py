@@ -71,13 +71,18 @@ class Mask:
         """COCO's compressed run-length form, ready for JSON."""
         width, height = self.frame_size
         # COCO's runs go down the columns; only the crop is scanned for their edges.
-        columns = np.pad(cv2.transpose(self.crop.view(np.uint8)), ((0, 0), (1, 0)))
-        changes = np.flatnonzero(np.diff(columns.ravel().view(bool), append=False))
-        column, row = np.divmod(changes, columns.shape[1])
-        edges, repeats = np.unique((self.x + column) * height + self.y + row, return_counts=True)
-        edges = edges[repeats == 1]  # a run that goes on into the next column has no edge there
-        runs = np.trim_zeros(np.diff(edges, prepend=0, append=width * height), "b")
-        plain: Any = {"size": [height, width], "counts": runs.tolist()}
+        columns = cv2.copyMakeBorder(
+            cv2.transpose(self.crop.view(np.uint8)), 0, 0, 1, 1, cv2.BORDER_CONSTANT
+        )
+        changes = (columns[:, 1:] != columns[:, :-1]).ravel().nonzero()[0]
+        column, row = np.divmod(changes, len(self.crop) + 1)
+        edges = (self.x + column) * height + self.y + row
+        if len(self.crop) == height:  # a run that goes on into the next column has no edge there
+            edges, repeats = np.unique(edges, return_counts=True)
+            edges = edges[repeats == 1]
+        rest = width * height - int(edges[-1])
+        runs = [int(edges[0]), *(edges[1:] - edges[:-1]).tolist(), *([rest] if rest else [])]
+        plain: Any = {"size": [height, width], "counts": runs}
         packed: Any = coco.frPyObjects(plain, height, width)
         return {"size": [height, width], "counts": packed["counts"].decode("ascii")}
 

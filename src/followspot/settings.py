@@ -22,6 +22,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
 }
 PRESETS = tuple(_PRESETS)
 MODELS = ("tiny", "small", "base-plus", "large")
+OPTIONS = ("preset", "view", "method", "model", "device")  # the command has a --NAME for each
 _SWITCH_WORDS = {"true": True, "on": True, "yes": True, "1": True}
 _SWITCH_WORDS |= {"false": False, "off": False, "no": False, "0": False}
 
@@ -119,6 +120,12 @@ class Settings:
         return dataclasses.replace(
             self, **{name: value for name, value in brought.items() if getattr(self, name) is None}
         )
+
+    def portable(self) -> "Settings":
+        """A copy that means the same in any working directory."""
+        if self.model is None or self.model in MODELS:
+            return self
+        return dataclasses.replace(self, model=str(Path(self.model).resolve()))
 
     @property
     def sides(self) -> Sides:

@@ -29,7 +29,7 @@ from stand_in import standing_in
 from followspot.cli.main import main
 from followspot.errors import FollowspotError
 from followspot.media.sources import is_live, open_source, source_name
-from followspot.runs.folder import Run
+from followspot.runs.storage.folder import Run
 
 PASSWORD = "s3cret"
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from followspot.media.prefetch import prefetch
+from followspot.media.prefetch import FILE_THREADS, map_ahead, prefetch
 
 
 def test_items_come_in_order_from_another_thread():
@@ -34,3 +34,12 @@ def test_it_stays_bounded_and_closes_its_source():
     next(items)
     items.close()
     assert made[-1] == "closed" and len(made) <= 5
+
+
+def test_work_ahead_keeps_its_order_and_its_bounds():
+    started = []
+    squares = map_ahead(lambda n: started.append(n) or n * n, range(10**9))
+    assert list(itertools.islice(squares, 9)) == [n * n for n in range(9)]
+    squares.close()
+    assert len(started) <= 9 + FILE_THREADS
+    assert list(map_ahead(str, [])) == []

@@ -6,7 +6,7 @@ import torch
 from transformers import Sam2VideoModel
 
 from followspot.network.base import Call
-from followspot.network.eager import EagerNetwork
+from followspot.network.batches import BatchNetwork
 from followspot.network.stages.encoder import IMAGENET_DEVIATION, IMAGENET_MEAN
 from followspot.network.stages.positions import cell_places
 from followspot.tracking.looks import decode_call
@@ -22,7 +22,7 @@ def without_gradients():
 @pytest.fixture(scope="module")
 def exact(network):
     """The PyTorch definition itself, as a GPU runs it. test_full_view.py covers its export."""
-    return EagerNetwork(network.weights, "cpu", "float32")
+    return BatchNetwork(network.weights, "cpu", "float32")
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pytest
 from run_checks import followspot, frames_of, refusal, tables
 from stand_in import true_box, write_clip
 
-from followspot.runs.folder import Run
+from followspot.runs.storage.folder import Run
 
 RED, BLUE = true_box("red", 0), true_box("blue", 0)
 

@@ -25,8 +25,8 @@ from stand_in import SIZE, make_run, true_box, write_clip
 
 from followspot.errors import FollowspotError
 from followspot.masks import Mask
-from followspot.runs.folder import Run
-from followspot.runs.tables import guard_cell, unguard_cell
+from followspot.runs.storage.folder import Run
+from followspot.runs.storage.tables import guard_cell, unguard_cell
 
 pytestmark = pytest.mark.usefixtures("stand_in")
 RED = str(true_box("red", 0))

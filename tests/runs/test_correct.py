@@ -15,7 +15,7 @@ from run_checks import (
 from stand_in import make_run, true_box
 
 from followspot.errors import FollowspotError
-from followspot.runs.folder import Run
+from followspot.runs.storage.folder import Run
 
 
 @pytest.fixture

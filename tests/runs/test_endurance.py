@@ -21,7 +21,7 @@ from run_checks import (
 )
 from stand_in import standing_in, true_box, write_clip
 
-from followspot.runs.folder import Run
+from followspot.runs.storage.folder import Run
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 FRAMES = 150
@@ -120,7 +120,7 @@ def test_a_full_disk_leaves_valid_files_that_resume(job, tmp_path, kilobytes):
 def test_a_table_that_fills_the_disk_keeps_whole_lines(squares, tmp_path, stand_in):
     import resource
 
-    from followspot.runs.tables import append_to_tables
+    from followspot.runs.storage.tables import append_to_tables
 
     followspot("track", squares, *BOTH, "--out", tmp_path, "--no-overlay")
     before, shown = tables(tmp_path), next(Run.open(tmp_path).shown_frames())

@@ -10,9 +10,9 @@ import pytest
 from run_checks import contents, followspot, read_masks, read_tracks, tables, video_frames
 
 from followspot import FollowspotError, Mask, Run
-from followspot.runs.edits import End
 from followspot.runs.job import Job
-from followspot.runs.review import Span
+from followspot.runs.planning.edits import End
+from followspot.runs.storage.review import Span
 
 
 @pytest.fixture

@@ -11,11 +11,11 @@ from stand_in import StandInNetwork, make_run, true_box, write_clip
 
 from followspot.errors import FollowspotError
 from followspot.prompts import Prompt
-from followspot.runs.edits import End
-from followspot.runs.folder import Run
 from followspot.runs.job import Job, Pending
-from followspot.runs.plan import Plan
+from followspot.runs.planning.edits import End
+from followspot.runs.planning.plan import Plan
 from followspot.runs.request import Request
+from followspot.runs.storage.folder import Run
 
 TWO = Plan.of([on("red", 0), on("blue", 0)])
 BUSY = Plan.of(
@@ -267,7 +267,7 @@ def test_other_weights_are_refused(tmp_path, squares, stand_in):
 def test_a_state_that_another_release_saved_is_not_used(tmp_path, squares, stand_in, monkeypatch):
     with Job.create(tmp_path, Request(squares, TWO)) as job:
         list(itertools.islice(job.track(), 10))
-    monkeypatch.setattr("followspot.runs.store.__version__", "99")
+    monkeypatch.setattr("followspot.runs.storage.store.__version__", "99")
     with Job.open(tmp_path) as job:
         assert [result.frame for result in job.track()] == list(range(40))
     assert_valid(tmp_path)

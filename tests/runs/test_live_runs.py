@@ -19,7 +19,7 @@ from run_checks import (
     video_frames,
 )
 
-from followspot.runs.folder import Run
+from followspot.runs.storage.folder import Run
 
 PASSWORD = "hunter2"
 BOX = ["--box", "4,4,8,8"]

@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from run_checks import on
 
+from followspot.directions import DIRECTIONS
 from followspot.errors import FollowspotError
 from followspot.prompts import MAX_OBJECTS, Prompt
-from followspot.runs.edits import DIRECTIONS, End
-from followspot.runs.plan import Plan
+from followspot.runs.planning.edits import End
+from followspot.runs.planning.plan import Plan
 
 
 def picture(plan, name, frames=12):

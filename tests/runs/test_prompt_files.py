@@ -9,8 +9,8 @@ from PIL import Image
 from followspot.errors import FollowspotError
 from followspot.masks import Mask
 from followspot.prompts import Prompt
-from followspot.runs.edits import End
-from followspot.runs.plan import Plan
+from followspot.runs.planning.edits import End
+from followspot.runs.planning.plan import Plan
 from followspot.runs.prompt_files import Marking, read_mask
 
 BITMAP = np.zeros((24, 32), bool)

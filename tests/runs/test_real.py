@@ -8,7 +8,7 @@ from run_checks import assert_valid, followspot, tables
 from followspot import Prompt, Run, Settings, load_network
 from followspot.media.demo_clip import write_demo_clip
 from followspot.runs.job import Job
-from followspot.runs.plan import Plan
+from followspot.runs.planning.plan import Plan
 from followspot.runs.request import Request
 
 SETTINGS = Settings()

@@ -1,7 +1,7 @@
 import numpy as np
 
-from followspot.runs.entries import Row
-from followspot.runs.review import MAX_SPANS, Reviewer, Span
+from followspot.runs.storage.entries import Row
+from followspot.runs.storage.review import MAX_SPANS, Reviewer, Span
 
 SCENE = np.random.default_rng(0).integers(40, 160, 192).astype(np.uint8)
 

@@ -6,7 +6,7 @@ from run_checks import on
 from stand_in import make_run, true_box
 
 from followspot import FollowspotError, track
-from followspot.runs.plan import Plan
+from followspot.runs.planning.plan import Plan
 
 pytestmark = pytest.mark.usefixtures("stand_in")
 

@@ -1,5 +1,7 @@
 """The focus view's parts that need no weights."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,11 +10,15 @@ from hypothesis import strategies as st
 
 from followspot import Box, Settings
 from followspot.geometry import Window
+from followspot.methods.base import Candidate, Score
 from followspot.pictures import as_picture
+from followspot.tracking.batching import run_together
 from followspot.tracking.course import Course
+from followspot.tracking.focus import FocusView
 from followspot.tracking.framing import close_window, is_cut_off
+from followspot.tracking.looks import Eye, Look
 from followspot.tracking.scene import Encoding, Scene, window_pixels
-from followspot.tracking.search import Search, tiles
+from followspot.tracking.search import Search, _match, tiles
 from followspot.tracking.surroundings import Surroundings
 from followspot.tracking.twins import Twins
 
@@ -66,6 +72,17 @@ def test_a_proposal_finds_the_template_and_is_not_repeated():
     assert search.propose(scene, None) != pytest.approx((970, 370), abs=40)
 
 
+@pytest.mark.parametrize("size", [(1, 1), (3, 30), (17, 13)])
+def test_matching_equals_opencvs_two_measures(size):
+    picture = texture(0)[:120, :200].copy()
+    picture[:40, :60] = 250
+    template = picture[50:, 70:][: size[0], : size[1]]
+    pattern = cv2.matchTemplate(picture, template, cv2.TM_CCOEFF_NORMED) if size[0] > 1 else 0
+    distance = cv2.matchTemplate(picture, template, cv2.TM_SQDIFF).clip(0)
+    expected = pattern + 1 - np.sqrt(distance / template.size) / 64
+    np.testing.assert_allclose(_match(picture, template), expected, atol=0.02)
+
+
 def lost(frames, faded):
     course = Course(Box(100, 100, 40, 40))
     if faded:
@@ -91,3 +108,28 @@ def test_an_object_may_return_anywhere_later_or_after_a_jump():
     twins = Twins()
     assert twins.claim(far, lost(1, faded=False))
     assert not twins.claim(far, lost(31, faded=False))
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+def test_an_object_lost_on_probation_does_not_jump_to_a_known_twin(is_known):
+    rgb, other = texture(0), Box(900, 400, 40, 40)
+
+    def look_at(window):
+        """Sees the look-alike wherever it is in view, and nothing else."""
+        yield []
+        logits = np.full((56, 56), -10, np.float32)
+        if other.intersection(window.box):
+            (left, top), (right, bottom) = window.corners_of(other, 56).round().astype(int)
+            logits[top:bottom, left:right] = 10
+        chosen = Candidate(logits, 0.9, 5.0, None, window, (1280, 720))
+        return Look(seen(rgb, window), chosen, Score(0.9))
+
+    view, start = FocusView(Settings()), seen(rgb, Window(860, 360, 120, 120, 224))
+    view.course, view.probation = lost(1, faded=True), 10
+    view.surroundings, view.appearance = Surroundings(start), SimpleNamespace(evidence=lambda _: 7)
+    view.search.learn(start, other, 40)
+    view.twins.courses = [Course(other)] if is_known else []
+    network = SimpleNamespace(run=list, no_object_pointer=None)
+    finding = view.find(Eye(network, Settings(), None), Scene(as_picture(rgb), 1), look_at)
+    (look,) = run_together(network, [finding])
+    assert look.box is None if is_known else other.iou(look.box) > 0.8

@@ -13,7 +13,7 @@ from stand_in import make_run, true_box, write_clip
 from followspot.cli.main import main
 from followspot.errors import FollowspotError
 from followspot.prompts import Prompt
-from followspot.runs.folder import Run
+from followspot.runs.storage.folder import Run
 from followspot.settings import Settings
 from followspot.ui.server import listen
 

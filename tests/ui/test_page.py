@@ -14,7 +14,7 @@ from stand_in import StandInTracker, make_run, true_box, write_clip
 
 from followspot.geometry import Box
 from followspot.prompts import Prompt
-from followspot.runs.folder import Run
+from followspot.runs.storage.folder import Run
 from followspot.ui.downloads import KINDS
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;\"'"

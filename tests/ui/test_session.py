@@ -17,7 +17,7 @@ from stand_in import StandInNetwork, make_run, true_box
 from followspot.cli.main import main
 from followspot.errors import FollowspotError
 from followspot.prompts import Prompt
-from followspot.runs.folder import Run
+from followspot.runs.storage.folder import Run
 from followspot.settings import Settings
 from followspot.ui.downloads import KINDS
 from followspot.ui.lanes import HIDDEN, UNTRACKED

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from followspot.geometry import Box
 from followspot.media.demo_clip import DEMO_BOX, write_demo_clip
-from followspot.runs.folder import Run
+from followspot.runs.storage.folder import Run
 
 
 def test_open_drag_track_correct_reload_export(visit, tmp_path):

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from followspot.cli.options import add_tracking_options, settings_from
+from followspot.cli.options import add_tracking_options, add_worker_options, settings_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,10 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     earlier = parser.add_mutually_exclusive_group()
     earlier.add_argument("--resume", action="store_true", help="do only what is not done yet")
     earlier.add_argument("--overwrite", action="store_true", help="replace the earlier runs")
-    parser.add_argument(
-        "--workers", type=int, metavar="N", help="videos at once (default: 1, or one a GPU)"
-    )
-    parser.add_argument("--ray", metavar="ADDRESS", help="a Ray cluster's HOST:PORT, or auto")
+    add_worker_options(parser)
     add_tracking_options(parser)
 
 

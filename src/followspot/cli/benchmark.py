@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from followspot.cli.options import add_tracking_options, settings_from
+from followspot.cli.options import add_tracking_options, add_worker_options, settings_from
 from followspot.cli.score import add_dataset_arguments
 
 
@@ -17,10 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--overwrite", action="store_true", help="track again, replacing the results in DIR"
     )
-    parser.add_argument(
-        "--workers", type=int, metavar="N", help="processes, through Ray (default: one a GPU)"
-    )
-    parser.add_argument("--ray", metavar="ADDRESS", help="a Ray cluster's HOST:PORT, or auto")
+    add_worker_options(parser)
     add_tracking_options(parser)
 
 

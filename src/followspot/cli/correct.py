@@ -5,17 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from followspot.cli.marks import (
-    DIRECTIONS,
     add_marking_options,
-    direction_word,
     frame_range,
     marking_from,
 )
+from followspot.directions import DIRECTIONS, direction_word
 from followspot.errors import FollowspotError
 
 if TYPE_CHECKING:
     from followspot.runs.job import Job
-    from followspot.runs.plan import Plan
+    from followspot.runs.planning.plan import Plan
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _edited(job: "Job", arguments: argparse.Namespace) -> "Plan":
     """Every option means the names as they were, so renaming comes last."""
-    from followspot.runs.edits import End
+    from followspot.runs.planning.edits import End
     from followspot.runs.schedule import check_within
 
     plan, frames = job.plan, job.run.record.frames

@@ -12,10 +12,10 @@ from contextlib import contextmanager
 from tqdm import tqdm
 
 from followspot.errors import FollowspotError
-from followspot.runs import files
-from followspot.runs.folder import Run
 from followspot.runs.job import Job
-from followspot.runs.review import most_pressing
+from followspot.runs.storage import files
+from followspot.runs.storage.folder import Run
+from followspot.runs.storage.review import most_pressing
 
 _LISTED_SPANS = 10
 _LISTED_OBJECTS = 10

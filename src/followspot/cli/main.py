@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from followspot.errors import FollowspotError
+from followspot.errors import FORESEEN, one_line
 
 # Each names a module here with `configure(parser)` and `run(arguments) -> exit status`.
 COMMANDS = {
@@ -37,8 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = build_parser(words[0] if words else None).parse_args(words)
         return int(arguments.run(arguments))
-    except (FollowspotError, OSError) as error:
-        print(f"followspot: {' '.join(str(error).splitlines())}", file=sys.stderr)
+    except FORESEEN as error:
+        print(f"followspot: {one_line(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("followspot: interrupted", file=sys.stderr)

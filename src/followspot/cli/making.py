@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from followspot.runs.folder import Run
+    from followspot.runs.storage.folder import Run
 
 
 def add_run_options(parser: argparse.ArgumentParser, out_help: str, required: bool = False) -> None:
@@ -28,7 +28,7 @@ def add_object_option(parser: argparse.ArgumentParser) -> None:
 
 
 def open_run(folder: Path) -> "Run":
-    from followspot.runs.folder import Run
+    from followspot.runs.storage.folder import Run
 
     run = Run.open(folder)
     if not run.complete:

@@ -11,7 +11,6 @@ from followspot.errors import FollowspotError
 if TYPE_CHECKING:
     from followspot.runs.prompt_files import Marking
 
-DIRECTIONS = ("forward", "backward", "both")
 _COORDINATES = ("--box", "--point", "--negative-point")
 _MORE_NUMBERS = re.compile(r"[-+.\d,;\s]*[\d,][-+.\d,;\s]*[)\]]?")
 
@@ -73,10 +72,6 @@ def frame_range(text: str) -> tuple[int, int | None]:
     if not (found := re.fullmatch(r"\s*(\d*)\s*:\s*(\d*)\s*", text)):
         raise argparse.ArgumentTypeError(f"frames are A:B, counted from 0, not {text!r}")
     return int(found[1] or 0), int(found[2]) if found[2] else None
-
-
-def direction_word(text: str) -> str:
-    return text.lower().removesuffix("s")
 
 
 def _named(text: str, first: bool = False) -> tuple[str | None, str]:

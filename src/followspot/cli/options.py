@@ -1,10 +1,8 @@
-"""The tracking options that several subcommands share."""
+"""The options that several subcommands share."""
 
 import argparse
 
-from followspot.settings import METHODS, MODELS, PRESETS, VIEWS, Settings
-
-_NAMED = ("preset", "view", "method", "model", "device")
+from followspot.settings import METHODS, MODELS, OPTIONS, PRESETS, VIEWS, Settings
 
 
 def add_tracking_options(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +28,13 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_worker_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--workers", type=int, metavar="N", help="processes, through Ray (default: 1, or one a GPU)"
+    )
+    parser.add_argument("--ray", metavar="ADDRESS", help="a Ray cluster's HOST:PORT, or auto")
+
+
 def settings_from(arguments: argparse.Namespace) -> Settings:
-    given = {name: value for name in _NAMED if (value := getattr(arguments, name)) is not None}
+    given = {name: value for name in OPTIONS if (value := getattr(arguments, name)) is not None}
     return Settings(**given).with_assignments(arguments.set)

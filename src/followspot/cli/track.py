@@ -6,17 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from followspot.cli.marks import (
-    DIRECTIONS,
     add_marking_options,
-    direction_word,
     frame_range,
     marking_from,
 )
 from followspot.cli.options import add_tracking_options, settings_from
+from followspot.directions import DIRECTIONS, direction_word
 from followspot.errors import FollowspotError
 
 if TYPE_CHECKING:
-    from followspot.runs.edits import Direction
+    from followspot.directions import Direction
     from followspot.runs.job import Job
 
 _OF_A_BARE_RESUME = {"run", "source", "out", "resume", "no_overlay"}

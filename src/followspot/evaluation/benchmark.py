@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from followspot.errors import FollowspotError
+from followspot.errors import FollowspotError, one_line
 from followspot.evaluation.datasets import Clip, Dataset
 from followspot.evaluation.datasets.base import Start
 from followspot.evaluation.metrics import carry_forward
@@ -21,7 +21,7 @@ from followspot.masks import Mask
 from followspot.media.prefetch import prefetch
 from followspot.pictures import as_picture
 from followspot.prompts import Prompt
-from followspot.runs.parallel import check_workers, portable, run_tasks
+from followspot.runs.parallel import check_workers, run_tasks
 from followspot.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _FRAMES_AHEAD = 4
 
 
-class Job(NamedTuple):
+class Assignment(NamedTuple):
     clip: Clip
     start: Start
     settings: Settings
@@ -63,7 +63,7 @@ def benchmark(
 
     `progress` is called once all are checked, and again after each one.
     """
-    settings = portable(settings or Settings())
+    settings = (settings or Settings()).portable()
     check_workers(workers, ray_address, settings)
     lacking = dataset.lacking if sequences is None else ()
     outcome = Outcome(failed=dict.fromkeys(lacking, "it is listed, but its folder is missing"))
@@ -71,29 +71,31 @@ def benchmark(
     folder = ResultFolder(Path(out).expanduser())
     finished = claim(folder, dataset, starts, settings, overwrite=overwrite) if starts else []
     outcome.skipped = [clip.name for clip in finished]
-    jobs = [Job(clip, start, settings) for clip, start in starts.items() if clip not in finished]
-    jobs.sort(key=lambda job: -job.start.footage.count)
-    outcome.frames = sum(job.start.footage.count for job in jobs)
+    tasks = [
+        Assignment(clip, start, settings) for clip, start in starts.items() if clip not in finished
+    ]
+    tasks.sort(key=lambda task: -task.start.footage.count)
+    outcome.frames = sum(task.start.footage.count for task in tasks)
     progress(outcome)
-    for job, answer in run_tasks(
-        track_sequence, jobs, settings=settings, workers=workers, ray_address=ray_address
+    for task, answer in run_tasks(
+        track_sequence, tasks, settings=settings, workers=workers, ray_address=ray_address
     ):
         if isinstance(answer, Exception):
-            outcome.failed[job.clip.name] = _reason(answer)
+            outcome.failed[task.clip.name] = one_line(answer)
         else:
-            folder.write(job.clip, answer)
-            outcome.tracked.append(job.clip.name)
-        outcome.frames_done += job.start.footage.count
+            folder.write(task.clip, answer)
+            outcome.tracked.append(task.clip.name)
+        outcome.frames_done += task.start.footage.count
         progress(outcome)
     outcome.submission = write_submission(dataset, folder) if starts else None
     return outcome
 
 
-def track_sequence(job: Job, network: "Network") -> Answer:
+def track_sequence(task: Assignment, network: "Network") -> Answer:
     """One pass from the first box, by a tracker that has seen nothing else."""
     from followspot.tracking.tracker import Tracker
 
-    clip, start, settings = job
+    clip, start, settings = task
     tracker = Tracker(settings, network=network)
     boxes, seconds, confidence = [], [], []
     masks: dict[str, Mask | tuple[int, int]] = {}
@@ -132,10 +134,5 @@ def _check(clips: Iterable[Clip], outcome: Outcome) -> dict[Clip, Start]:
                 _prompt(clip, start).check_inside(as_picture(next(frames)).size)
             starts[clip] = start
         except Exception as error:
-            outcome.failed[clip.name] = _reason(error)
+            outcome.failed[clip.name] = one_line(error)
     return starts
-
-
-def _reason(error: Exception) -> str:
-    foreseen = isinstance(error, FollowspotError | OSError)
-    return " ".join((str(error) if foreseen else f"{type(error).__name__}: {error}").splitlines())

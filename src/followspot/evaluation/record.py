@@ -10,7 +10,7 @@ from followspot.evaluation.datasets import Clip, Dataset
 from followspot.evaluation.datasets.base import Start
 from followspot.evaluation.result_files import ResultFolder
 from followspot.evaluation.submission import SUBMISSION
-from followspot.runs.files import replace_atomically
+from followspot.runs.storage.files import replace_atomically
 from followspot.settings import Settings
 
 RECORD = "benchmark.json"

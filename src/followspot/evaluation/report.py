@@ -11,7 +11,7 @@ from followspot.evaluation import tables
 from followspot.evaluation.charts import Chart, curve_charts, radar_chart
 from followspot.evaluation.scoring import Score
 from followspot.evaluation.tables import Cell, Figure, Table
-from followspot.runs.files import replace_atomically
+from followspot.runs.storage.files import replace_atomically
 
 PAGE = "index.html"
 _MEANINGS = {

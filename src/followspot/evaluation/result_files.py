@@ -14,7 +14,7 @@ from followspot.evaluation.annotations import Numbers, read_boxes, read_numbers
 from followspot.evaluation.datasets import Clip
 from followspot.evaluation.datasets.got10k import Got10kClip
 from followspot.masks import Mask
-from followspot.runs.files import LOCK, replace_atomically
+from followspot.runs.storage.files import LOCK, replace_atomically
 
 
 class Answer(NamedTuple):

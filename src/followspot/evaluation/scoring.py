@@ -15,7 +15,7 @@ from followspot.evaluation import metrics
 from followspot.evaluation.datasets import Clip, Dataset
 from followspot.evaluation.metrics import Mean, Measures, combine
 from followspot.evaluation.result_files import ResultFolder
-from followspot.runs.prompt_files import read_bitmap
+from followspot.media.bitmaps import read_bitmap
 
 
 @dataclass

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from followspot.evaluation.datasets import Dataset
 from followspot.evaluation.result_files import ResultFolder
-from followspot.runs.files import replace_atomically
+from followspot.runs.storage.files import replace_atomically
 
 SUBMISSION = "submission.zip"
 

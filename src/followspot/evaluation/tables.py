@@ -9,7 +9,7 @@ from natsort import natsorted
 
 from followspot.evaluation.metrics import Measures
 from followspot.evaluation.scoring import Score, figures
-from followspot.runs.tables import guard_cell
+from followspot.runs.storage.tables import guard_cell
 
 HEADINGS = {
     "auc": "AUC",

@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections import Counter
 from collections.abc import Generator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
@@ -20,6 +20,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 from followspot.errors import FollowspotError
 from followspot.media.frames import DEFAULT_FPS, Frame, Source, digest_files, fit
 from followspot.media.levels import Levels, sampled_frames
+from followspot.media.prefetch import map_ahead
 from followspot.pictures import check_picture_size
 
 TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
@@ -61,14 +62,15 @@ class ImageSource(Source):
     def frames(
         self, start: int = 0, stop: int | None = None, reverse: bool = False
     ) -> Generator[Frame, None, None]:
-        indices = range(self._count)[start:stop]
-        for index in reversed(indices) if reverse else indices:
-            values = self._read_or_earlier(index)
-            if values.shape[1::-1] != self.size:
-                self._note_resized(self.size)
-            if values.dtype != np.uint8:
-                values = self._measured_levels().to_rgb(values)
-            yield Frame(index, self._time(index), self.size, fit(values, self.size))
+        indices = range(self._count)[start:stop][:: -1 if reverse else 1]
+        with closing(map_ahead(self._read, indices)) as pictures:
+            for index, read in zip(indices, pictures, strict=True):
+                values = self._read_or_earlier(index) if read is None else read
+                if values.shape[1::-1] != self.size:
+                    self._note_resized(self.size)
+                if values.dtype != np.uint8:
+                    values = self._measured_levels().to_rgb(values)
+                yield Frame(index, self._time(index), self.size, fit(values, self.size))
 
     def _time(self, index: int) -> float:
         return index * self.fps.denominator / self.fps.numerator

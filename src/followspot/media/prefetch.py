@@ -1,11 +1,15 @@
 """Overlap reading and writing with the main work, in bounded memory."""
 
+import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+Key = TypeVar("Key")
+FILE_THREADS = min(os.cpu_count() or 1, 4)  # that decode or encode images at once
 _END: Any = object()
 
 
@@ -22,6 +26,19 @@ def prefetch(items: Iterable[T], depth: int = 4) -> Generator[T, None, None]:
         worker.shutdown(cancel_futures=True)
         if isinstance(iterator, Generator):
             iterator.close()
+
+
+def map_ahead(work: Callable[[Key], T], keys: Sequence[Key]) -> Generator[T, None, None]:
+    """Like `map`, while several threads work on the keys that come next."""
+    workers = ThreadPoolExecutor(FILE_THREADS, thread_name_prefix="ahead")
+    try:
+        started = (workers.submit(work, key) for key in keys)
+        ahead = deque(islice(started, FILE_THREADS - 1))
+        for _ in keys:
+            ahead.extend(islice(started, 1))
+            yield ahead.popleft().result()
+    finally:
+        workers.shutdown(cancel_futures=True)
 
 
 class Background:

@@ -15,6 +15,7 @@ import numpy as np
 
 from followspot.geometry import Bitmap, Box, Floats, Window, resize
 from followspot.masks import Mask, drop_specks
+from followspot.network.base import Output
 from followspot.settings import Settings
 
 PROMPT_ROW = 6  # of the temporal embedding; row 0 is the newest memory's
@@ -76,7 +77,7 @@ class Memory(State):
 
     age: int
     frame: int
-    tokens: Floats  # (n, 64), from the memory encoder
+    tokens: Output  # (n, 64), from the memory encoder
     pointer: Floats  # (256,)
     cells: Bitmap  # (g, g), the hard mask
     features: Floats | None  # (g, g, 256), the encoder's; kept only for SAMITE's check

@@ -1,4 +1,4 @@
-"""Mean features under a mask, and their cosines."""
+"""Mean features under a mask."""
 
 import numpy as np
 
@@ -18,7 +18,3 @@ def pool_prototypes(features_ggc: Floats, cells_gg: Bitmap) -> tuple[Floats, Flo
 def unit(vectors: Floats) -> Floats:
     lengths = np.sqrt(np.einsum("...c,...c->...", vectors, vectors))
     return vectors / np.maximum(lengths, 1e-8)[..., None]
-
-
-def cosine(first: Floats, second: Floats) -> float:
-    return float(unit(first) @ unit(second))

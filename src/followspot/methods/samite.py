@@ -8,7 +8,7 @@ import numpy as np
 
 from followspot.geometry import Bitmap, Floats, resize
 from followspot.methods.base import Memory, MemoryPolicy, Recall
-from followspot.methods.prototypes import cosine, pool_prototypes, unit
+from followspot.methods.prototypes import pool_prototypes, unit
 from followspot.methods.samurai import is_good
 from followspot.settings import Settings
 
@@ -30,22 +30,23 @@ class PrototypicalBank(MemoryPolicy):
 
     def recall(self, age: int) -> Recall:
         others, anchor = self.bank[:-1], self.bank[-1:]
-        scores = [self._likeness(memory) for memory in others]
+        scores = self._likenesses()[:-1]
         # Ties go to the newer frame, so with both anchors off this is the newest six.
         ranked = sorted(range(len(others)), key=lambda i: (scores[i], i), reverse=True)
         best = [others[i] for i in sorted(ranked[: self.settings.memory_slots - 2])]
         by_frame = {memory.frame: score for memory, score in zip(others, scores, strict=True)}
         return self.standard_recall(age, best + anchor, scores=by_frame)
 
-    def _likeness(self, memory: Memory) -> float:
+    def _likenesses(self) -> list[float]:
+        """Of each memory in the bank to the two anchors."""
         settings = self.settings
-        if not (settings.feature_anchor or settings.position_anchor):
-            return 0.0
+        if not (self.bank and (settings.feature_anchor or settings.position_anchor)):
+            return [0.0] * len(self.bank)
         both = settings.feature_anchor and settings.position_anchor
         alpha = settings.alpha if both else float(settings.position_anchor)
-        to_prompt = cosine(memory.foreground, self.prompted[-1].foreground)
-        to_newest = cosine(memory.foreground, self.bank[-1].foreground)
-        return ((1 - alpha) * to_prompt + alpha * to_newest + 1) / 2
+        prototypes = unit(np.array([m.foreground for m in (self.prompted[-1], *self.bank)]))
+        anchors = (1 - alpha) * prototypes[0] + alpha * prototypes[-1]
+        return ((np.einsum("kc,c->k", prototypes[1:], anchors) + 1) / 2).tolist()
 
 
 class PositionalPrompt(NamedTuple):

@@ -1,8 +1,9 @@
 """What every backend offers: run a batch of stage calls."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,8 +14,20 @@ Stage = Literal["encode", "attend", "decode", "memorise"]
 STRIDE = 16  # pixels a cell
 
 
+class Output(Protocol):
+    """An array wherever the backend keeps it. `np.asarray` reads it, and may have to wait."""
+
+    def __array__(self) -> np.ndarray: ...
+
+    def __len__(self) -> int: ...
+
+
+Outputs = tuple[Output, ...]
+
+
 class Call(NamedTuple):
-    """One stage on one window. Inputs are those of the stage's `forward`, without the batch."""
+    """One stage on one window. Inputs are those of the stage's `forward`, without the batch:
+    arrays, earlier outputs, or lists of either, which stand for their concatenation."""
 
     stage: Stage
     cells: int
@@ -30,9 +43,18 @@ class Network(ABC):
         self._mask_kernel = weights.tensor("mask_downsample.weight")[0, 0]
         self._mask_bias = weights.tensor("mask_downsample.bias")
 
+    def run(self, calls: Sequence[Call]) -> list[Outputs]:
+        groups = defaultdict(list)
+        for index, call in enumerate(calls):
+            groups[call.stage, call.cells, len(call.inputs.get("points", ()))].append(index)
+        outputs: dict[int, Outputs] = {}
+        for indices in groups.values():
+            outputs.update(zip(indices, self._run_alike([calls[i] for i in indices]), strict=True))
+        return [outputs[index] for index in range(len(calls))]
+
     @abstractmethod
-    def run(self, calls: Sequence[Call]) -> list[tuple[Any, ...]]:
-        """Each call's outputs, as NumPy arrays. The encoder's two fine levels are opaque."""
+    def _run_alike(self, calls: Sequence[Call]) -> list[Outputs]:
+        """Calls of one stage, whose inputs differ in shape only by the number of memories."""
 
     @abstractmethod
     def prepare(self, sides: Sequence[int]) -> None:

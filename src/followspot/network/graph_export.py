@@ -1,12 +1,12 @@
 """Turns the PyTorch stages into ONNX graphs, in float32 or with 8-bit matrix products.
 
-Run as `python -m followspot.network.graph_export WEIGHTS OUT PRECISION SIDE...`, in a process
-of its own so that the tracker never holds the memory that exporting takes.
+Run as `python -m followspot.network.graph_export WEIGHTS PRECISION DIR/STAGE-SIDE.onnx...`, in a
+process of its own so that the tracker never holds the memory that exporting takes.
 """
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
@@ -94,13 +94,12 @@ def export_graph(
     )
 
 
-def main(weights: str, out: str, precision: str, *sides: str) -> None:
+def main(weights: str, precision: str, *graphs: str) -> None:
     stages = load_stages(Path(weights))
-    for side in map(int, sides):
-        for name, inputs in _examples(side // STRIDE).items():
-            export_graph(
-                stages[name], side // STRIDE, inputs, Path(out, f"{name}-{side}.onnx"), precision
-            )
+    for path in map(Path, graphs):
+        name, side = path.stem.split("-")
+        stage, cells = cast(Stage, name), int(side) // STRIDE
+        export_graph(stages[stage], cells, _examples(cells)[stage], path, precision)
 
 
 if __name__ == "__main__":

@@ -3,56 +3,86 @@
 import os
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
 
 from followspot.errors import FollowspotError
-from followspot.network.base import STRIDE, Call, Network, Stage
+from followspot.network.base import STRIDE, Call, Network, Outputs, Stage
 from followspot.network.graph_cache import GraphCache
 from followspot.network.weights import Weights
 
+# A window up to this side shares out poorly among threads, and needs little memory.
+SMALL_SIDE = 448
+MAX_SMALL_THREADS = 8
+
 
 class GraphNetwork(Network):
+    """No calls are stacked: 8-bit activations are scaled by their range, so objects would sway
+    each other. The number of threads changes no result."""
+
     def __init__(self, weights: Weights, precision: str, threads: int) -> None:
         super().__init__(weights, "cpu", precision)
         # ONNX Runtime reports usage to its maker unless this is set before it is imported.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         self._cache, self._threads = GraphCache(weights, precision), threads
-        self._sessions: dict[int, dict[Stage, Any]] = {}
+        self._sessions: dict[tuple[Stage, int, int], Any] = {}
         self._opening = threading.Lock()
+        self._workers = ThreadPoolExecutor(threads, thread_name_prefix="network")
 
     def prepare(self, sides: Sequence[int]) -> None:
+        self._cache.ensure(sides)
+        for side in sides:
+            for stage in get_args(Stage):
+                self._session(stage, side, self._team_size(side))
+
+    def _run_alike(self, calls: Sequence[Call]) -> list[Outputs]:
+        stage, side = calls[0].stage, calls[0].cells * STRIDE
+        team = self._team_size(side)
+        # A thread for each call is the quickest, while there are calls enough for most threads.
+        spare = len(calls) % self._threads
+        in_turn = len(calls) if side > SMALL_SIDE else spare if 2 * spare <= team else 0
+        outputs = [_run(self._session(stage, side, team), call) for call in calls[:in_turn]]
+        if rest := calls[in_turn:]:
+            each = self._workers.map if self._threads > 1 else map
+            outputs += each(partial(_run, self._session(stage, side, 1)), rest)
+        return outputs
+
+    def _team_size(self, side: int) -> int:
+        """How many threads share one call."""
+        return self._threads if side > SMALL_SIDE else min(self._threads, MAX_SMALL_THREADS)
+
+    def _session(self, stage: Stage, side: int, threads: int) -> Any:
         with self._opening:
-            if missing := list(set(sides) - self._sessions.keys()):
-                self._cache.ensure(missing)
-            for side in missing:
-                self._sessions[side] = {stage: self._open(stage, side) for stage in get_args(Stage)}
+            if (key := (stage, side, threads)) not in self._sessions:
+                self._sessions[key] = self._open(*key)
+            return self._sessions[key]
 
-    def run(self, calls: Sequence[Call]) -> list[tuple[Any, ...]]:
-        self.prepare([call.cells * STRIDE for call in calls])
-        # Not one batch: 8-bit activations are scaled by their range, so objects would interact.
-        return [self._run_one(call) for call in calls]
-
-    def _run_one(self, call: Call) -> tuple[Any, ...]:
-        session = self._sessions[call.cells * STRIDE][call.stage]
-        inputs = {name: np.asarray(value)[None] for name, value in call.inputs.items()}
-        return tuple(output[0].copy() for output in session.run(None, inputs))
-
-    def _open(self, stage: Stage, side: int) -> Any:
+    def _open(self, stage: Stage, side: int, threads: int) -> Any:
         import onnxruntime
 
+        self._cache.ensure([side])
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = self._threads
+        options.intra_op_num_threads = threads
         options.log_severity_level = 3
         # Each stage has its own threads, which must not spin while the next stage works.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Memory lengths vary from frame to frame, and a plan is kept for every length seen.
-        options.enable_mem_pattern = stage != "attend"
+        # A plan of its memory gains no speed, and would be kept for every length of memories.
+        options.enable_mem_pattern = False
         path = self._cache.path(stage, side)
         try:
             return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         except Exception as error:  # its errors share no base class
             self._cache.discard(side)
             raise FollowspotError(f"{path} was damaged and is removed; run again") from error
+
+
+def _run(session: Any, call: Call) -> Outputs:
+    inputs = {
+        name: (np.concatenate(value) if isinstance(value, list) else np.asarray(value))[None]
+        for name, value in call.inputs.items()
+    }
+    return tuple(output[0].copy() for output in session.run(None, inputs))

@@ -23,8 +23,12 @@ class Weights:
     revision: str  # the hub's commit, or a digest of the folder's files
     size: str  # one of MODELS
 
+    @property
+    def file(self) -> Path:
+        return self.folder / "model.safetensors"
+
     def tensor(self, name: str) -> Floats:
-        with safe_open(self.folder / "model.safetensors", framework="np") as tensors:
+        with safe_open(self.file, framework="np") as tensors:
             return np.asarray(tensors.get_tensor(name), np.float32)
 
 

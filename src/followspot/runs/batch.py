@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tqdm import tqdm
 
-from followspot.errors import FollowspotError
-from followspot.runs import files
-from followspot.runs.folder import Run
+from followspot.errors import FORESEEN, FollowspotError, one_line
 from followspot.runs.job import Job
 from followspot.runs.manifest import read_manifest
-from followspot.runs.opening import check_vacant, claim_folder
-from followspot.runs.parallel import check_workers, portable, run_tasks
+from followspot.runs.parallel import check_workers, run_tasks
 from followspot.runs.request import Request
-from followspot.runs.tables import guard_cell
+from followspot.runs.storage import files
+from followspot.runs.storage.folder import Run
+from followspot.runs.storage.opening import check_vacant, claim_folder
+from followspot.runs.storage.tables import guard_cell
 from followspot.settings import Settings
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def run_batch(
 
     Every video is checked before the first is tracked, so most failures come at once.
     """
-    out, settings = Path(out).resolve(), portable(settings or Settings())
+    out, settings = Path(out).resolve(), (settings or Settings()).portable()
     check_workers(workers, ray_address, settings)
     listings = read_manifest(Path(manifest))
     if Path(manifest).resolve() == out / SUMMARY:
@@ -86,7 +86,7 @@ def run_batch(
                         sized.append((len(request.span[: source.count]), video))
                     continue
                 table[name] = _done(table[name], Run.open(folder))
-            except (FollowspotError, OSError) as error:
+            except FORESEEN as error:
                 table[name] = _failed(table[name], error)
             yield table[name]
         videos = [video for _, video in sorted(sized, key=lambda pair: -pair[0])]
@@ -138,8 +138,7 @@ def _done(waiting: Outcome, run: Run) -> Outcome:
 
 
 def _failed(waiting: Outcome, error: Exception) -> Outcome:
-    expected = isinstance(error, FollowspotError | OSError)
-    return waiting._replace(status="failed", message=str(error) if expected else repr(error))
+    return waiting._replace(status="failed", message=one_line(error))
 
 
 def _write_summary(out: Path, table: Mapping[str, Outcome]) -> None:

@@ -7,23 +7,24 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from followspot.errors import FollowspotError
+from followspot.directions import Direction, check_direction
+from followspot.errors import FORESEEN, FollowspotError
 from followspot.geometry import Box
 from followspot.media.prefetch import prefetch
 from followspot.media.sources import Source, open_source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, ObjectResult
-from followspot.runs import files
-from followspot.runs.edits import FOREVER, Direction, check_direction
 from followspot.runs.engine import Engine
-from followspot.runs.folder import Run
-from followspot.runs.opening import check_replaceable, claim_folder, lock_folder
-from followspot.runs.origin import Location, Origin
 from followspot.runs.overlays import GrowingOverlay, draw_overlay
-from followspot.runs.plan import Plan
-from followspot.runs.record import Record
+from followspot.runs.planning.edits import FOREVER
+from followspot.runs.planning.plan import Plan
 from followspot.runs.request import Request, check_same_source
 from followspot.runs.schedule import Task, check_frames, check_source, schedule
+from followspot.runs.storage import files
+from followspot.runs.storage.folder import Run
+from followspot.runs.storage.opening import check_replaceable, claim_folder, lock_folder
+from followspot.runs.storage.origin import Location, Origin
+from followspot.runs.storage.record import Record
 from followspot.runs.sweep import Checkpoint, Sweep
 from followspot.runs.writer import RunWriter
 
@@ -245,7 +246,7 @@ class Job:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         # After a failure, such as a full disk, a second one would only hide the cause.
-        with suppress(*(FollowspotError, OSError) if error else ()):
+        with suppress(*FORESEEN if error else ()):
             self.close()
 
     def _check_idle(self) -> None:

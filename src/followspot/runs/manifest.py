@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from followspot.directions import check_direction, direction_word
 from followspot.errors import FollowspotError
 from followspot.media.live import is_url
 from followspot.runs import prompt_files
-from followspot.runs.edits import check_direction, check_range
+from followspot.runs.planning.edits import check_range
 from followspot.runs.prompt_files import Marking
 from followspot.runs.request import Request, first_frame
 from followspot.runs.sheets import Cells, located, read_sheet
@@ -95,7 +96,7 @@ def _run_name(cells: Cells, video: Path) -> str:
 
 
 def _options(cells: Cells) -> dict[str, Any]:
-    direction = cells.text("direction").lower().removesuffix("s")
+    direction = direction_word(cells.text("direction"))
     check_direction(direction or "forward")
     return {
         "start": cells.whole("start"),

@@ -13,8 +13,8 @@ from followspot.media.images import IMAGE_SUFFIXES
 from followspot.media.prefetch import prefetch
 from followspot.media.sources import Frame, Source
 from followspot.results import FrameResult
-from followspot.runs import files
-from followspot.runs.folder import Run
+from followspot.runs.storage import files
+from followspot.runs.storage.folder import Run
 
 Progress = Callable[[int, int], None]  # frames done, and frames in all
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from followspot.media.sources import Frame, Source
 from followspot.results import FrameResult
-from followspot.runs import files
-from followspot.runs.folder import Run
 from followspot.runs.outputs import frames_with_results
 from followspot.runs.rendering.overlay import OverlayWriter
+from followspot.runs.storage import files
+from followspot.runs.storage.folder import Run
 
 
 class GrowingOverlay:

@@ -1,6 +1,5 @@
 """Run independent tasks in this process, or over processes, GPUs and machines with Ray."""
 
-import dataclasses
 import functools
 import importlib.util
 import itertools
@@ -10,13 +9,13 @@ import os
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from unittest import mock
 from urllib.parse import urlsplit
 
-from followspot.errors import FollowspotError, import_extra
-from followspot.settings import MODELS, Settings
+from followspot.errors import FORESEEN, FollowspotError, import_extra
+from followspot.network.devices import count_gpus
+from followspot.settings import Settings
 
 if TYPE_CHECKING:
     from followspot.network.base import Network
@@ -55,7 +54,7 @@ def run_tasks(
 
     A task that fails yields its exception and the rest go on. Each worker loads the network
     once. `workers` defaults to one for each GPU, or on a cluster to as many as fit. Workers may
-    be on other machines, so tasks must hold absolute paths, and settings be `portable`.
+    be on other machines, so tasks must hold absolute paths.
     """
     check_workers(workers, ray_address, settings)
     if not tasks:
@@ -70,14 +69,7 @@ def run_tasks(
     with _join(ray_address, settings) if ray_address else _start(count, settings) as share:
         # Ray's own queue keeps the order and the workers busy. Only a cluster's can be too wide.
         at_once = count if ray_address else len(tasks)
-        yield from _spread(work, tasks, portable(settings), share, at_once)
-
-
-def portable(settings: Settings) -> Settings:
-    """Settings that mean the same in any working directory."""
-    if settings.model is None or settings.model in MODELS:
-        return settings
-    return dataclasses.replace(settings, model=str(Path(settings.model).resolve()))
+        yield from _spread(work, tasks, settings.portable(), share, at_once)
 
 
 def check_workers(workers: int | None, ray_address: str | None, settings: Settings) -> None:
@@ -119,8 +111,6 @@ def _local_gpus(settings: Settings) -> int:
     """How many GPUs here are Ray's to hand out."""
     if settings.device not in ("auto", "cuda"):
         return 0
-    from followspot.network.loading import count_gpus
-
     return count_gpus()
 
 
@@ -214,7 +204,7 @@ def _spread(
 def _serve(work: Any, task: Any, settings: Settings, threads: int) -> Any:
     try:
         network = _load_once(settings, threads)
-    except (FollowspotError, OSError) as error:
+    except FORESEEN as error:
         return _NoNetwork(str(error))
     return _attempt(work, task, network)
 

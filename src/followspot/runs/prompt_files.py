@@ -6,22 +6,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from PIL import Image, ImageOps
-
+from followspot.directions import Direction
 from followspot.errors import FollowspotError
-from followspot.geometry import Bitmap
 from followspot.masks import Mask
+from followspot.media.bitmaps import read_bitmap
 from followspot.pictures import check_picture_size
 from followspot.prompts import DEFAULT_OBJECT, Prompt
-from followspot.runs.edits import Direction, End, check_frame
-from followspot.runs.plan import Plan
+from followspot.runs.planning.edits import End, check_frame
+from followspot.runs.planning.plan import Plan
 from followspot.runs.sheets import Cells, located, read_sheet, read_text
 
 COLUMNS = ("object", "frame", "x", "y", "w", "h", "label", "mask", "end")
 ALIASES = {"name": "object", "width": "w", "height": "h", "left": "x", "top": "y"}
 _KEYS = ("object", "frame", "box", "points", "negative_points", "mask", "end")
-_MIXED = ("P", "PA", "LA", "RGBA", "CMYK")  # image modes whose raw values are not brightness
 _LABELS = {
     **dict.fromkeys(("", "1", "1.0", "+", "positive", "true", "yes"), "points"),
     **dict.fromkeys(("0", "0.0", "-", "negative", "false", "no"), "negative_points"),
@@ -141,27 +138,6 @@ def read_mask(path: Path) -> Mask:
     if (mask := Mask.from_array(read_bitmap(path))) is None:
         raise FollowspotError(f"the mask {path} is empty")
     return mask
-
-
-def read_bitmap(path: Path) -> Bitmap:
-    """The pixels of an image that are neither black nor see-through."""
-    try:
-        with Image.open(path) as image:
-            check_picture_size(*image.size)
-            lossy = image.format == "JPEG"  # whose black is never quite black
-            upright = ImageOps.exif_transpose(image)
-            if upright.has_transparency_data and not (alpha := _alpha(upright)).all():
-                bitmap: Any = alpha > 127
-            else:
-                values = np.asarray(upright.convert("RGB") if upright.mode in _MIXED else upright)
-                bitmap = np.atleast_3d(values > (127 if lossy else 0)).any(axis=2)
-    except (OSError, Image.DecompressionBombError) as error:
-        raise FollowspotError(f"cannot read the mask {path}: {error}") from None
-    return np.asarray(bitmap)
-
-
-def _alpha(image: Image.Image) -> np.ndarray:
-    return np.asarray(image.convert("RGBA").getchannel("A"))
 
 
 def _mask_from_rle(rle: Any) -> Mask:

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.media.live import DEFAULT_TIMEOUT
 from followspot.media.sources import Source, is_live, open_source
-from followspot.runs.edits import FOREVER, Direction, check_range, digest
-from followspot.runs.origin import Location, Origin
-from followspot.runs.parallel import portable
-from followspot.runs.plan import Plan
-from followspot.runs.record import Record
+from followspot.runs.planning.edits import FOREVER, check_range, digest
+from followspot.runs.planning.plan import Plan
 from followspot.runs.schedule import check_frames, check_source
+from followspot.runs.storage.origin import Location, Origin
+from followspot.runs.storage.record import Record
 from followspot.settings import Settings
 
 Frames = tuple[int, int | None]  # start and stop; None is the source's end
@@ -49,7 +49,7 @@ class Request:
         return source
 
     def to_record(self, source: Source, folder: Path) -> Record:
-        settings = portable(self.settings).to_dict()
+        settings = self.settings.portable().to_dict()
         return Record(
             source=Origin.of(source, self.source, self.fps, folder),
             plan=self.plan,
@@ -68,7 +68,7 @@ class Request:
             asked = self.to_record(source, folder)
         check_same_source(asked.source, stored.source, folder)
         began = Settings.from_dict(stored.settings).to_dict() | {"explain": stored.explain}
-        for name, value in (portable(self.settings).to_dict() | {"explain": self.explain}).items():
+        for name, value in (self.settings.portable().to_dict() | {"explain": self.explain}).items():
             if value != began[name]:
                 raise FollowspotError(
                     f"cannot resume {folder}: it began with {name}={began[name]}, not {value}"

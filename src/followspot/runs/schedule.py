@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.media.sources import Source
-from followspot.runs.edits import FOREVER, Direction, Swap
-from followspot.runs.plan import Plan
-from followspot.runs.store import Progress
-from followspot.runs.timeline import Leg
+from followspot.runs.planning.edits import FOREVER, Swap
+from followspot.runs.planning.plan import Plan
+from followspot.runs.planning.timeline import Leg
+from followspot.runs.storage.store import Progress
 
 
 class Task(NamedTuple):

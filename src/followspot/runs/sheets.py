@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from followspot.errors import FollowspotError
-from followspot.runs.tables import unguard_cell
+from followspot.runs.storage.tables import unguard_cell
 
 MAX_FILE_BYTES = 64 * 2**20
 _SEPARATORS = ",;\t|"

@@ -7,18 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.media.live import DEFAULT_TIMEOUT
 from followspot.prompts import Prompt
 from followspot.results import FrameResult
-from followspot.runs import files
-from followspot.runs.edits import Direction
 from followspot.runs.engine import Engine
-from followspot.runs.origin import Location
-from followspot.runs.plan import Plan
+from followspot.runs.planning.plan import Plan
 from followspot.runs.request import Frames, Request, first_frame
 from followspot.runs.schedule import schedule
-from followspot.runs.store import Store, StoreWriter
+from followspot.runs.storage import files
+from followspot.runs.storage.origin import Location
+from followspot.runs.storage.store import Store, StoreWriter
 from followspot.runs.sweep import Step, Sweep
 from followspot.settings import Settings
 

@@ -12,12 +12,12 @@ from followspot.media.prefetch import prefetch
 from followspot.media.sources import Frame, Source
 from followspot.prompts import Prompt
 from followspot.results import ObjectResult
-from followspot.runs.edits import FOREVER
 from followspot.runs.engine import Engine
-from followspot.runs.entries import Entry, settle
+from followspot.runs.planning.edits import FOREVER
+from followspot.runs.planning.timeline import Timeline
 from followspot.runs.schedule import Task
-from followspot.runs.store import Progress, Store, StoredFrame
-from followspot.runs.timeline import Timeline
+from followspot.runs.storage.entries import Entry, settle
+from followspot.runs.storage.store import Progress, Store, StoredFrame
 
 CHECKPOINT_SECONDS = 5.0  # the most work that a kill loses, unless there are many objects:
 _WORK_PER_CHECKPOINT = 100  # then they are this many times their own cost apart

@@ -8,15 +8,15 @@ from typing import Any
 
 from followspot.errors import FollowspotError
 from followspot.media.sources import Source
-from followspot.runs import files
-from followspot.runs.folder import Run, ShownFrame
-from followspot.runs.plan import Plan
-from followspot.runs.record import Record
-from followspot.runs.review import Reviewer
+from followspot.runs.planning.plan import Plan
 from followspot.runs.schedule import Task
-from followspot.runs.store import StoreWriter
+from followspot.runs.storage import files
+from followspot.runs.storage.folder import Run, ShownFrame
+from followspot.runs.storage.record import Record
+from followspot.runs.storage.review import Reviewer
+from followspot.runs.storage.store import StoreWriter
+from followspot.runs.storage.tables import append_to_tables, write_tables
 from followspot.runs.sweep import Step
-from followspot.runs.tables import append_to_tables, write_tables
 
 
 class RunWriter:

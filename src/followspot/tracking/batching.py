@@ -6,10 +6,10 @@ A step is a generator that yields the network calls it needs and is sent their o
 from collections.abc import Generator, Sequence
 from typing import Any, TypeVar
 
-from followspot.network.base import Call, Network
+from followspot.network.base import Call, Network, Outputs
 
 T = TypeVar("T")
-Step = Generator[list[Call], list[tuple[Any, ...]], T]
+Step = Generator[list[Call], list[Outputs], T]
 
 
 def run_together(network: Network, steps: Sequence[Step[T]]) -> list[T]:

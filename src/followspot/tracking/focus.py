@@ -109,7 +109,7 @@ class FocusView(View):
     def _is_twin(self, look: Look) -> bool:
         if self.cut or look.box is None or look.evidence < self._bar:
             return False
-        return self.twins.claim(look.box, self.course)
+        return self.twins.claim(look.box, self.course, own_is_sure=not self.probation)
 
     def _merit(self, look: Look) -> float:
         """The evidence, with what the sighting's place adds to it."""
@@ -140,8 +140,7 @@ class FocusView(View):
                 shape = Box(0, 0, math.sqrt(box.w * usual.w), math.sqrt(box.h * usual.h))
                 rival = yield from self._look_closely(scene, look_at, box, shape)
                 examined.append(rival.box)
-                # On probation it is the held sighting's place that is in doubt.
-                if self.probation or not self._is_twin(rival):
+                if not self._is_twin(rival):
                     best = max(best, rival, key=self._merit)
         return best
 

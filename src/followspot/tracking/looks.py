@@ -13,10 +13,11 @@ from followspot.methods import samite
 from followspot.methods.base import Candidate, MaskPolicy, Memory, Recall, Score
 from followspot.methods.catalogue import Method
 from followspot.methods.prototypes import pool_prototypes
-from followspot.network.base import Call, Network
+from followspot.network.base import Call, Network, Output
 from followspot.settings import Settings
 from followspot.tracking.batching import Step
 from followspot.tracking.scene import Encoding, Scene
+from followspot.tracking.signatures import Signature
 
 BLANK_LOGIT = -1024.0
 PADDING_LABEL = -1
@@ -33,6 +34,13 @@ class Look:
     check: dict[str, float | bool] = field(default_factory=dict)
     evidence: float = 0.0  # the view's logit that the mask is the object
     trusted: bool = True  # false while the view is still testing a sighting
+    _signatures: dict[Candidate, Signature] = field(default_factory=dict)  # shared by its copies
+
+    @property
+    def signature(self) -> Signature:
+        if self.chosen not in self._signatures:
+            self._signatures[self.chosen] = Signature.of(self.chosen.logits, self.encoding)
+        return self._signatures[self.chosen]
 
     @property
     def box(self) -> Box | None:
@@ -57,7 +65,7 @@ class Eye:
         calls = [decode_call(encoding, conditioned)]
         memories, prompt = [memory for memory, _ in recall.memories], None
         if self.method.positional_prompt:
-            prompt = samite.positional_prompt(encoding.coarse, memories)
+            prompt = samite.positional_prompt(encoding.features, memories)
             calls.append(decode_call(encoding, conditioned, mask=prompt.logits))
         decoded = yield calls
         candidates, *prompted = (self.candidates(scene, window, each)[1:] for each in decoded)
@@ -69,19 +77,18 @@ class Eye:
         rival = max(prompted[0], key=lambda candidate: candidate.quality)
         check: dict[str, float | bool] = {"prompt_won": True}
         if self.settings.cycle_check:
-            a, b = (
-                samite.cycle_score(conditioned, c.cells, memories) for c in (look.chosen, rival)
-            )
+            features = np.asarray(conditioned)
+            a, b = (samite.cycle_score(features, c.cells, memories) for c in (look.chosen, rival))
             check = {"plain": a, "prompted": b, "prompt_won": b >= max(a, self.settings.beta)}
         if check["prompt_won"]:
             look = replace(look, chosen=rival, score=policy.score(rival))
         return replace(look, check=check)
 
     def candidates(
-        self, scene: Scene, window: Window, decoded: Sequence[Floats], blank: bool = True
+        self, scene: Scene, window: Window, decoded: Sequence[Output], blank: bool = True
     ) -> list[Candidate]:
         """The decoder's single mask and then its three alternatives."""
-        logits, qualities, (presence,), pointers = decoded
+        logits, qualities, (presence,), pointers = map(np.asarray, decoded)
         specks = self.settings.keep_specks
         candidates = [
             Candidate(mask, float(quality), float(presence), pointer, window, scene.size, specks)
@@ -104,16 +111,17 @@ class Eye:
         self, scene: Scene, look: Look, age: int, binary: bool, given: Floats | None = None
     ) -> Step[Memory]:
         """`given` is a mask prompt at the window's resolution, remembered as it is."""
-        chosen, coarse = look.chosen, look.encoding.coarse
+        chosen, encoding = look.chosen, look.encoding
         if given is not None:
             mask = given
         elif binary:
             mask = (chosen.window_logits > 0).astype(np.float32)
         else:
             mask = np.tanh(chosen.window_logits / 2) / 2 + 0.5  # a sigmoid that cannot overflow
-        inputs = {"coarse": coarse, "mask": mask, "occluded": np.float32(chosen.presence <= 0)}
-        ((tokens,),) = yield [Call("memorise", len(coarse), inputs)]
-        foreground, background = pool_prototypes(coarse, chosen.cells)
+        features, occluded = encoding.features, np.float32(chosen.presence <= 0)
+        inputs = {"coarse": encoding.coarse, "mask": mask, "occluded": occluded}
+        ((tokens,),) = yield [Call("memorise", encoding.cells, inputs)]
+        foreground, background = pool_prototypes(features, chosen.cells)
         checked = self.method.positional_prompt and self.settings.cycle_check
         return Memory(
             age=age,
@@ -121,7 +129,7 @@ class Eye:
             tokens=tokens,
             pointer=chosen.pointer,
             cells=chosen.cells,
-            features=coarse if checked else None,
+            features=features if checked else None,
             foreground=foreground,
             background=background,
             quality=chosen.quality,
@@ -136,7 +144,7 @@ class Eye:
 
 def decode_call(
     encoding: Encoding,
-    features: Floats | None = None,
+    features: Output | None = None,
     points: Floats | None = None,
     labels: Sequence[int] = (),
     mask: Floats | None = None,
@@ -164,7 +172,7 @@ def _attend_call(encoding: Encoding, recall: Recall) -> Call:
     rows = np.array([row for _, row in recall.memories], np.int64)
     inputs = {
         "coarse": encoding.coarse,
-        "tokens": np.concatenate([memory.tokens for memory in memories]),
+        "tokens": [memory.tokens for memory in memories],
         "places": np.concatenate([_places(len(m.cells), encoding.cells) for m in memories]),
         "rows": rows.repeat([len(memory.tokens) for memory in memories]),
         "pointers": np.stack([pointer for pointer, _ in recall.pointers]),

@@ -7,18 +7,25 @@ import numpy as np
 from PIL import Image
 
 from followspot.geometry import Floats, Pixels, Window
-from followspot.network.base import STRIDE, Call
+from followspot.network.base import STRIDE, Call, Output
 from followspot.pictures import Picture
 from followspot.settings import FULL_SIDE
 from followspot.tracking.batching import Step
+
+_LARGE_BYTES = 3 << 20
 
 
 class Encoding(NamedTuple):
     window: Window
     pixels: Pixels  # (side, side, 3)
-    coarse: Floats  # (g, g, 256)
-    middle: Any  # the two fine levels, wherever the backend keeps them
-    fine: Any
+    coarse: Output  # (g, g, 256)
+    middle: Output  # the two fine levels, which only the decoder reads
+    fine: Output
+
+    @property
+    def features(self) -> Floats:
+        """The coarse level, on the host."""
+        return np.asarray(self.coarse)
 
     @property
     def cells(self) -> int:
@@ -59,5 +66,10 @@ def shrunk(rgb: Pixels, width: float, height: float) -> Pixels:
     size = (max(round(width), 1), max(round(height), 1))
     # Averaging every pixel of a large frame costs more than the network does.
     step = max(min(rgb.shape[1] // size[0], rgb.shape[0] // size[1]) // 3, 1)
-    small: Any = cv2.resize(rgb[::step, ::step], size, interpolation=cv2.INTER_AREA)
+    large: Any = rgb[::step, ::step]
+    rows, columns = large.shape[0] // 2, large.shape[1] // 2
+    if large.size > _LARGE_BYTES and columns >= 2 * size[0] and rows >= 2 * size[1]:
+        even = large[: 2 * rows, : 2 * columns]  # OpenCV halves exactly at several times the speed
+        large = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
+    small: Any = cv2.resize(large, size, interpolation=cv2.INTER_AREA)
     return small

@@ -19,6 +19,7 @@ MAX_MATCHED_SIDE = 720  # of the part of the shrunk frame that one frame's match
 TEMPLATE_MARGIN = 0.2  # of the object's size, on each side
 COLOUR_DISTANCE = 64  # levels of difference that cost as much as losing all correlation
 REFUSED_PLACES = 5  # proposals that are not made again until as many others have been
+_PLAIN = 16.0  # a sum of squared levels
 
 
 class Search(State):
@@ -92,6 +93,23 @@ def tiles(frame_size: tuple[int, int], w: float, h: float, stride: float) -> lis
 
 def _match(picture: Pixels, template: Pixels) -> np.ndarray:
     """High where both the pattern and the colours agree; the correlation alone ignores colour."""
-    pattern = cv2.matchTemplate(picture, template, cv2.TM_CCOEFF_NORMED)
-    distance = cv2.matchTemplate(picture, template, cv2.TM_SQDIFF)
-    return pattern + 1 - np.sqrt(np.maximum(distance, 0) / template.size) / COLOUR_DISTANCE
+    # Both terms follow from one correlation, which takes most of the time, and from window sums.
+    height, width = template.shape[:2]
+    colour = template.mean(axis=(0, 1), dtype=np.float32)
+    pattern = template - colour
+    values = picture - np.tile(colour, (picture.shape[1], 1))
+    product = cv2.matchTemplate(values, pattern, cv2.TM_CCORR)
+
+    def window_sums(grid: np.ndarray) -> np.ndarray:
+        sums = cv2.boxFilter(grid, -1, (width, height), anchor=(0, 0), normalize=False)
+        return sums[: product.shape[0], : product.shape[1]]
+
+    def squared_lengths(grid: np.ndarray) -> np.ndarray:
+        return cv2.transform(np.square(grid), np.ones((1, 3)))
+
+    energy, own_energy = window_sums(squared_lengths(values)), np.square(pattern).sum()
+    spread = energy - squared_lengths(window_sums(values)) / (height * width)
+    # A plain patch has no pattern: its spread is rounding alone.
+    correlation = product / np.sqrt(np.maximum(spread, _PLAIN) * max(own_energy, _PLAIN))
+    distance = np.sqrt(np.maximum(energy - 2 * product + own_energy, 0) / template.size)
+    return correlation + 1 - distance / COLOUR_DISTANCE

@@ -22,9 +22,9 @@ def to_bytes(state: State) -> bytes:
     seen: dict[int, int] = {}  # a memory may stand in several lists
 
     def encode(value: Any) -> Any:
-        if isinstance(value, np.ndarray | np.generic):
+        if hasattr(value, "__array__"):
             arrays[name := str(len(arrays))] = np.array(value, order="C")
-            return ["array" if isinstance(value, np.ndarray) else "scalar", name]
+            return ["scalar" if isinstance(value, np.generic) else "array", name]
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, Settings):

@@ -23,8 +23,11 @@ class Twins(State):
             twin.unseen += elapsed
         self.courses = [twin for twin in self.courses if twin.unseen <= FORGOTTEN_AFTER]
 
-    def claim(self, box: Box, own: Course) -> bool:
-        """Whether a convincing sighting is a twin, known or new, and so not the object."""
+    def claim(self, box: Box, own: Course, own_is_sure: bool = True) -> bool:
+        """Whether a convincing sighting is a twin, known or new, and so not the object.
+
+        While the object's own place is in doubt, being far from it makes no new twin.
+        """
         if own.unseen > ABRUPT_LAPSE and not own.faded:
             return False
         nearest = min(self.courses, key=lambda twin: twin.distance(box), default=None)
@@ -33,7 +36,7 @@ class Twins(State):
                 nearest.arrive(box)
             return True
         late = own.unseen > (NEW_TWIN_FRAMES if own.faded else ABRUPT_NEW_TWIN_FRAMES)
-        if late or own.can_reach(box):
+        if late or not own_is_sure or own.can_reach(box):
             return False
         self.courses = [*self.courses, Course(box)][-MAX_TWINS:]
         return True

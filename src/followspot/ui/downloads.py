@@ -7,20 +7,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from followspot.runs import files
 from followspot.runs.exports import FORMATS, export
-from followspot.runs.folder import Run
 from followspot.runs.job import Job
 from followspot.runs.outputs import tracked_frames
 from followspot.runs.rendering.render import render
-from followspot.settings import Settings
+from followspot.runs.storage import files
+from followspot.runs.storage.folder import Run
+from followspot.settings import OPTIONS, Settings
 from followspot.ui.tasks import Task
 
 _FOLDER = ".followspot-download"  # in the run folder, as /tmp may be too small for the frames
-_NAMED_OPTIONS = ("preset", "view", "method", "model", "device")
 _COPIES = {"tracks": files.TRACKS, "masks": files.MASKS}
-
-
 _VIDEOS: dict[str, tuple[str, dict[str, Any]]] = {
     "trails": ("trails.mp4", {"trails": 2.0}),
     "blur": ("blur.mp4", {"blur": True}),
@@ -94,9 +91,7 @@ def _track_words(run: Run) -> list[object]:
         words += ["--fps", record.source.fps_given]
     for name, value in run.settings.to_dict().items():
         if value != defaults[name]:
-            words += (
-                [f"--{name}", value] if name in _NAMED_OPTIONS else ["--set", f"{name}={value}"]
-            )
+            words += [f"--{name}", value] if name in OPTIONS else ["--set", f"{name}={value}"]
     return words
 
 

@@ -11,11 +11,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, FiniteFloat
 
+from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.prompts import Prompt
-from followspot.runs.edits import Direction
 from followspot.runs.job import Job
-from followspot.runs.plan import Plan
+from followspot.runs.planning.plan import Plan
 
 FrameNumber = Annotated[int, Field(ge=0, lt=2**31)]
 Point = tuple[FiniteFloat, FiniteFloat]

@@ -2,12 +2,12 @@
 
 import logging
 
-from followspot.errors import FollowspotError
+from followspot.errors import FORESEEN, one_line
 
 
 def explain(error: BaseException) -> str:
     """One line for the user. A fault of the program also leaves its traceback in the terminal."""
-    if isinstance(error, FollowspotError | OSError):
-        return " ".join(str(error).splitlines())
+    if isinstance(error, FORESEEN):
+        return one_line(error)
     logging.getLogger(__name__).error("unexpected failure", exc_info=error)
     return f"an unexpected {type(error).__name__}: the terminal has the details"

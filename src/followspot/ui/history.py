@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 
 from followspot.runs.job import Job
-from followspot.runs.plan import Plan
+from followspot.runs.planning.plan import Plan
 
 _DEPTH = 500
 _Steps = deque[tuple[str, Plan]]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from followspot.runs.store import StoredFrame
-from followspot.runs.timeline import Piece
+from followspot.runs.planning.timeline import Piece
+from followspot.runs.storage.store import StoredFrame
 
 # Between these lies the confidence. The order makes the least of a group the one worth seeing.
 HIDDEN, UNTRACKED = 0, 255

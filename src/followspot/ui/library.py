@@ -9,8 +9,8 @@ from natsort import natsorted, ns
 
 from followspot.errors import FollowspotError
 from followspot.media.images import IMAGE_SUFFIXES, TIFF_SUFFIXES
-from followspot.runs import files
-from followspot.runs.record import Record
+from followspot.runs.storage import files
+from followspot.runs.storage.record import Record
 
 _VIDEO_SUFFIXES = TIFF_SUFFIXES | {
     ".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v",

@@ -3,6 +3,9 @@
 import threading
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from followspot.prompts import Prompt
 from followspot.runs.engine import Engine
 from followspot.settings import Settings
 from followspot.ui.failures import explain
@@ -44,9 +47,16 @@ class Model:
 
     def _load(self) -> None:
         try:
-            self._engine.tracker()  # its imports would otherwise delay the first preview
+            self._rehearse()
             self._network = self._engine.network()
         except Exception as error:
             self._error = explain(error)
         finally:
             self._loading.release()
+
+    def _rehearse(self) -> None:
+        """The first use of a window size is slow, and should not be a user's preview."""
+        tracker, blank = self._engine.tracker(), np.zeros((720, 720, 3), np.uint8)
+        if self._engine.settings.view == "focus":
+            tracker.preview(blank, Prompt(box=(160, 160, 400, 400)))
+            tracker.preview(blank, Prompt(points=[(360, 360)]))

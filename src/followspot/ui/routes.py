@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 
+from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.geometry import Box
-from followspot.runs.edits import Direction
 from followspot.ui import downloads
 from followspot.ui.edits import AnyEdit, FrameNumber
 from followspot.ui.pictures import encode

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.prompts import Prompt
 from followspot.results import ObjectResult
-from followspot.runs import files
-from followspot.runs.edits import Direction, Mark
 from followspot.runs.job import Job
+from followspot.runs.planning.edits import Mark
+from followspot.runs.storage import files
 from followspot.ui import downloads, views
 from followspot.ui.edits import Edit, aimed, untracked_prompts
 from followspot.ui.history import History

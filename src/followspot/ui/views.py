@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from followspot.results import ObjectResult
-from followspot.runs.folder import Run
 from followspot.runs.job import Job
+from followspot.runs.storage.folder import Run
 from followspot.ui.downloads import commands
 from followspot.ui.edits import prompts_on
 from followspot.ui.pictures import outline

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from followspot.errors import FollowspotError
 from followspot.media.sources import is_live, open_source
-from followspot.runs import files
 from followspot.runs.job import Job
-from followspot.runs.parallel import portable
-from followspot.runs.record import Record
 from followspot.runs.request import Request
+from followspot.runs.storage import files
+from followspot.runs.storage.record import Record
 from followspot.settings import Settings
 from followspot.ui.library import Library, is_frames, is_run
 from followspot.ui.session import Session
@@ -121,7 +120,7 @@ class Workspace:
         """Whether a run was made with the options given. With none given, any run suits."""
         record = Record.load(folder)
         began = Settings.from_dict(record.settings)
-        asked = portable(self._settings)
+        asked = self._settings.portable()
         return asked in (Settings(), began) and self._fps in (None, record.source.fps_given)
 
     def _check_options(self, folder: Path) -> None:

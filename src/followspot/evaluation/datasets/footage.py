@@ -15,6 +15,7 @@ from PIL import Image
 
 from followspot.errors import FollowspotError
 from followspot.geometry import Pixels
+from followspot.media.prefetch import map_ahead
 from followspot.pictures import Picture, check_picture_size
 
 
@@ -67,7 +68,7 @@ class NumberedImages:
 
     def frames(self) -> Generator[Pixels, None, None]:
         if self.place.is_dir():
-            yield from (read_image(self.place / name) for name in self.names)
+            yield from map_ahead(lambda name: read_image(self.place / name), self.names)
             return
         with _opened_zip(self.place) as archive:
             for name in self.names:

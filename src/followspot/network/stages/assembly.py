@@ -1,5 +1,7 @@
 """The four stages, built from a folder of weights."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +16,11 @@ from followspot.network.stages.encoder import Encoder
 from followspot.network.stages.memory import MemoryEncoder
 
 
-def load_stages(folder: Path) -> dict[Stage, Any]:
-    bars_were_on = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()
-    try:
+def load_stages(
+    folder: Path, device: str = "cpu", dtype: torch.dtype = torch.float32
+) -> dict[Stage, Any]:
+    with _quietly():
         sam = Sam2VideoModel.from_pretrained(folder, dtype=torch.float32, use_safetensors=True)
-    finally:
-        if bars_were_on:
-            logging.enable_progress_bar()
     sam.requires_grad_(False)
     stages: dict[Stage, Any] = {
         "encode": Encoder(sam),
@@ -29,4 +28,23 @@ def load_stages(folder: Path) -> dict[Stage, Any]:
         "decode": Decoder(sam),
         "memorise": MemoryEncoder(sam),
     }
-    return {name: stage.eval().requires_grad_(False) for name, stage in stages.items()}
+    for stage in stages.values():
+        stage.eval().requires_grad_(False).to(device)
+        for name, tensor in (*stage.named_parameters(), *stage.named_buffers()):
+            if not name.endswith("_code.positional_embedding"):  # angles need all 32 bits
+                tensor.data = tensor.data.to(dtype)
+    return stages
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """transformers draws a progress bar, and warns of old names in Meta's configuration."""
+    bars_were_on, verbosity = logging.is_progress_bar_enabled(), logging.get_verbosity()
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars_were_on:
+            logging.enable_progress_bar()

@@ -43,17 +43,18 @@ class MemoryAttention(nn.Module):
         position: Tensor,
         cos: Tensor,
         sin: Tensor,
-        padding: Tensor | None = None,  # (b, m + 4p), true where a batch was filled up
+        padding: Tensor | None = None,  # (b, m + 4p), -inf where a batch was filled up, or 0
     ) -> tuple[Tensor]:
         batch, cells = coarse.shape[:2]
-        token_keys = tokens + sine_code(places, cells, MEMORY_WIDTH) + self.temporal_rows[rows]
+        place_code = sine_code(places, cells, MEMORY_WIDTH).type_as(tokens)
+        token_keys = tokens + place_code + self.temporal_rows[rows]
         pointer_keys = pointers + self._age_code(pointer_ages).tile(TOKENS_PER_POINTER)
         pointers = pointers.reshape(batch, -1, MEMORY_WIDTH)
         keys = torch.cat([token_keys, pointer_keys.reshape(batch, -1, MEMORY_WIDTH)], dim=1)
         values = torch.cat([tokens, pointers], dim=1)
         # Pointers have no place, and place (0, 0) is the rotation that changes nothing.
         key_places = torch.cat([places, torch.zeros_like(pointers[..., :2])], dim=1)
-        key_rotation = rotary_code(key_places, WIDTH)
+        key_rotation = tuple(part.type_as(keys) for part in rotary_code(key_places, WIDTH))
         features = coarse.flatten(1, 2) + position
         for layer in self.layers:
             features = layer(features, (cos, sin), keys, key_rotation, values, padding)
@@ -62,7 +63,8 @@ class MemoryAttention(nn.Module):
     def _age_code(self, ages: Tensor) -> Tensor:
         rates = frequencies(WIDTH // 4, ages.device)[:, None].expand(-1, 2).flatten()
         angles = ages[..., None] * rates
-        return self.pointer_time(torch.cat([angles.sin(), angles.cos()], dim=-1))
+        code = torch.cat([angles.sin(), angles.cos()], dim=-1)
+        return self.pointer_time(code.type_as(self.temporal_rows))
 
 
 class _Layer(nn.Module):
@@ -98,7 +100,7 @@ class _Layer(nn.Module):
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, padding: Tensor | None) -> Tensor:
     if query.device.type != "cpu" or padding is not None:
-        allowed = None if padding is None else ~padding[:, None, None]
+        allowed = None if padding is None else padding[:, None, None]
         heads = (part[:, None] for part in (query, key, value))
         return F.scaled_dot_product_attention(*heads, attn_mask=allowed, scale=1.0)[:, 0]  # type: ignore
     # The CPU's fused kernel needs values as wide as keys, which would undo the saving.
@@ -109,7 +111,7 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, padding: Tensor | None) -
 def _rotate(vectors: Tensor, rotation: Rotation) -> Tensor:
     cos, sin = rotation
     real, imaginary = vectors.chunk(2, dim=-1)
-    return torch.cat([real * cos - imaginary * sin, real * sin + imaginary * cos], dim=-1)
+    return torch.addcmul(vectors * cos, torch.cat([imaginary, real], dim=-1), sin)
 
 
 def _unpaired(layer: nn.Linear, scale: float = 1.0) -> nn.Linear:

@@ -51,7 +51,8 @@ class Decoder(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Logits (b, 4, 4g, 4g), qualities (b, 4), presence (b, 1) and pointers (b, 4, 256)."""
         batch, cells = features.shape[:2]
-        sparse = self.point_code(points) * (labels >= 0)[..., None] + self.label_code[labels + 1]
+        sparse = self.point_code(points).type_as(features) * (labels >= 0)[..., None]
+        sparse = sparse + self.label_code[labels + 1]
         tokens = torch.cat([self.output_tokens.expand(batch, -1, -1), sparse], dim=1)
         dense = self.mask_code(mask[:, None]).permute(0, 2, 3, 1)
         dense = torch.where(has_mask[:, None, None, None], dense, self.no_mask.weight)

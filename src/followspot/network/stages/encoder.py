@@ -38,7 +38,7 @@ class Encoder(nn.Module):
 
     def forward(self, pixels: Tensor, position: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """uint8 (b, s, s, 3) to (b, g, g, 256), (b, 2g, 2g, 64) and (b, 4g, 4g, 32)."""
-        image = (pixels.permute(0, 3, 1, 2).float() - self.mean) / self.deviation
+        image = (pixels.permute(0, 3, 1, 2).type_as(self.mean) - self.mean) / self.deviation
         tokens = self.hiera.patch_embed(image) + position
         levels = []
         for index, block in enumerate(self.hiera.blocks):

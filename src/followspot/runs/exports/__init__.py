@@ -10,8 +10,8 @@ from followspot.errors import FollowspotError
 from followspot.runs.exports import coco, cvat, davis, mot, yolo
 from followspot.runs.exports.dataset import Dataset
 from followspot.runs.exports.polygons import outline
-from followspot.runs.folder import Run
 from followspot.runs.outputs import Progress, new_file, new_folder
+from followspot.runs.storage.folder import Run
 
 Writer = Callable[[Dataset, Path], None]
 

@@ -1,21 +1,18 @@
 """What the formats share: the frames, the classes, and the images."""
 
-import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path, PurePosixPath
 
 from followspot.media.encoding import write_image
-from followspot.media.prefetch import Background
+from followspot.media.prefetch import FILE_THREADS, Background
 from followspot.media.sources import Frame, Source
 from followspot.prompts import check_object_name
 from followspot.results import FrameResult
-from followspot.runs.entries import Row
-from followspot.runs.folder import Run
 from followspot.runs.outputs import Progress, chosen_objects, tracked_frames
-
-WRITER_THREADS = min(os.cpu_count() or 1, 4)
+from followspot.runs.storage.entries import Row
+from followspot.runs.storage.folder import Run
 
 
 class Dataset:
@@ -63,7 +60,7 @@ class Dataset:
         def write(frame: Frame) -> None:
             write_image(folder / f"{stem(frame.index)}.jpg", frame.rgb())
 
-        with closing(Background(WRITER_THREADS)) as writers:
+        with closing(Background(FILE_THREADS)) as writers:
             for frame in self._pictures(self._source):
                 if only is None or frame.index in only:
                     writers.submit(write, frame)

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from followspot.errors import FollowspotError
-from followspot.media.prefetch import Background
+from followspot.media.prefetch import FILE_THREADS, Background
 from followspot.results import FrameResult
-from followspot.runs.exports.dataset import WRITER_THREADS, Dataset
+from followspot.runs.exports.dataset import Dataset
 
 _MAX_OBJECTS = 254  # 0 is the background, and 255 means "not labelled"
 
@@ -40,7 +40,7 @@ def write_folder(dataset: Dataset, folder: Path) -> None:
         image.save(masks / f"{stem(result.frame)}.png", compress_type=zlib.Z_RLE)
 
     untracked = set(dataset.frames)
-    with closing(Background(WRITER_THREADS)) as writers:
+    with closing(Background(FILE_THREADS)) as writers:
         for result in dataset.results():
             writers.submit(write, result)
             untracked.remove(result.frame)

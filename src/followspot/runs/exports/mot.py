@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from followspot.runs.entries import Row
 from followspot.runs.exports.dataset import Dataset
+from followspot.runs.storage.entries import Row
 
 
 def write_results(dataset: Dataset, path: Path) -> None:

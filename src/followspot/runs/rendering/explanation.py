@@ -9,9 +9,9 @@ from followspot.errors import FollowspotError
 from followspot.geometry import Box, Pixels
 from followspot.media.frames import Source
 from followspot.results import Workings
-from followspot.runs.folder import Run
 from followspot.runs.outputs import chosen_objects
 from followspot.runs.rendering.plot import save_figure
+from followspot.runs.storage.folder import Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -17,7 +17,7 @@ from followspot.media.encoding import QUICK, VideoWriter
 from followspot.media.frames import Frame, Source
 from followspot.media.prefetch import Background
 from followspot.results import FrameResult, ObjectResult
-from followspot.runs.colours import default_colour
+from followspot.runs.planning.colours import default_colour
 from followspot.runs.rendering.canvas import Canvas
 from followspot.runs.rendering.labels import label_ink
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from followspot.errors import FollowspotError
 from followspot.media.frames import fit
-from followspot.runs.folder import Run
 from followspot.runs.outputs import chosen_objects, new_file, tracked_frames
 from followspot.runs.rendering.labels import font_for, shortened
+from followspot.runs.storage.folder import Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -13,10 +13,9 @@ import numpy as np
 from followspot.errors import FollowspotError
 from followspot.geometry import Pixels
 from followspot.media.encoding import FINE, VideoWriter, write_image
-from followspot.media.prefetch import Background
+from followspot.media.prefetch import FILE_THREADS, Background
 from followspot.media.sources import Frame, Source
 from followspot.results import FrameResult
-from followspot.runs.folder import Run
 from followspot.runs.outputs import (
     Progress,
     chosen_objects,
@@ -25,6 +24,7 @@ from followspot.runs.outputs import (
     new_folder,
 )
 from followspot.runs.rendering.overlay import OverlayWriter, Style
+from followspot.runs.storage.folder import Run
 
 # By ending: the codec, its pixel format and its options.
 _ALPHA_VIDEOS = {
@@ -78,7 +78,7 @@ def render(
         elif out.suffix:
             _write_alpha_video(path, source, pairs)
         else:
-            with closing(Background(2)) as writers:
+            with closing(Background(FILE_THREADS)) as writers:
                 for frame, result in pairs:
                     writers.submit(
                         write_image, path / f"{frame.index:06}.png", _cut_out(frame, result)

@@ -7,8 +7,8 @@ from pathlib import Path
 import filelock
 
 from followspot.errors import FollowspotError
-from followspot.runs import files
-from followspot.runs.origin import Origin
+from followspot.runs.storage import files
+from followspot.runs.storage.origin import Origin
 
 
 def lock_folder(folder: Path, cleanup: ExitStack) -> None:

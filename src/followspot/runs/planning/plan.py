@@ -7,11 +7,12 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.prompts import Prompt, check_object_count
-from followspot.runs.colours import default_colour
-from followspot.runs.edits import Direction, Edit, End, Mark, PlannedObject, Swap
-from followspot.runs.timeline import Lane, Piece, Timeline, lay_out
+from followspot.runs.planning.colours import default_colour
+from followspot.runs.planning.edits import Edit, End, Mark, PlannedObject, Swap
+from followspot.runs.planning.timeline import Lane, Piece, Timeline, lay_out
 
 MAX_EDITS = 100_000
 _KINDS = {Mark: "prompts", End: "ends", Swap: "swaps"}

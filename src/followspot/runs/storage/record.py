@@ -7,12 +7,12 @@ from typing import Any
 
 from followspot import __version__
 from followspot.errors import FollowspotError
-from followspot.runs import files
-from followspot.runs.edits import FOREVER
-from followspot.runs.origin import Origin
-from followspot.runs.plan import Plan
-from followspot.runs.review import Span
-from followspot.runs.timeline import Piece, Timeline
+from followspot.runs.planning.edits import FOREVER
+from followspot.runs.planning.plan import Plan
+from followspot.runs.planning.timeline import Piece, Timeline
+from followspot.runs.storage import files
+from followspot.runs.storage.origin import Origin
+from followspot.runs.storage.review import Span
 
 FORMAT = 1
 

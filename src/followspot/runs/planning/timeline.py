@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 
 from followspot.errors import FollowspotError
 from followspot.prompts import Prompt
-from followspot.runs.edits import FOREVER, Edit, End, Mark, PlannedObject, Swap, digest
+from followspot.runs.planning.edits import FOREVER, Edit, End, Mark, PlannedObject, Swap, digest
 
 _FRAME, _START = attrgetter("frame"), attrgetter("start")
 

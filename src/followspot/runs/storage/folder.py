@@ -9,14 +9,14 @@ from followspot.errors import FollowspotError, import_extra
 from followspot.media.sources import Source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, Workings
-from followspot.runs import files
-from followspot.runs.edits import FOREVER
-from followspot.runs.entries import Entry, Row, settle
-from followspot.runs.plan import Plan
-from followspot.runs.record import Record
-from followspot.runs.review import Span
-from followspot.runs.store import Store, StoredFrame
-from followspot.runs.timeline import Shown, Timeline
+from followspot.runs.planning.edits import FOREVER
+from followspot.runs.planning.plan import Plan
+from followspot.runs.planning.timeline import Shown, Timeline
+from followspot.runs.storage import files
+from followspot.runs.storage.entries import Entry, Row, settle
+from followspot.runs.storage.record import Record
+from followspot.runs.storage.review import Span
+from followspot.runs.storage.store import Store, StoredFrame
 from followspot.settings import Settings
 
 _WHOLE, _NUMBER = "Int64", "float64"

@@ -14,7 +14,7 @@ import numpy as np
 from followspot import __version__
 from followspot.errors import FollowspotError
 from followspot.results import Workings
-from followspot.runs.entries import Entry
+from followspot.runs.storage.entries import Entry
 
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;

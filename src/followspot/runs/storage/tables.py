@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from followspot.runs import files
-from followspot.runs.entries import Row
-from followspot.runs.folder import ShownFrame
+from followspot.runs.storage import files
+from followspot.runs.storage.entries import Row
+from followspot.runs.storage.folder import ShownFrame
 
 # Spreadsheets run a cell that starts with one of these. Guarding a guard keeps it reversible.
 _FORMULA = r"'*\s*[=+\-@]"

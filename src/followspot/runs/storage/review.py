@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from followspot.geometry import Box
-from followspot.runs.entries import Row
+from followspot.runs.storage.entries import Row
 
 HIDDEN, LOW_CONFIDENCE, JUMP, CONTACT, SCENE_CUT = KINDS = (
     "hidden",

@@ -11,7 +11,7 @@ import numpy as np
 from followspot.geometry import Window
 from followspot.masks import Mask
 from followspot.results import ObjectResult
-from followspot.runs.timeline import Shown
+from followspot.runs.planning.timeline import Shown
 
 
 class Row(NamedTuple):

@@ -5,15 +5,14 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any
 
+from followspot.directions import Direction, check_direction
 from followspot.errors import FollowspotError
 from followspot.masks import Mask
 from followspot.prompts import Prompt, check_object_name
-from followspot.runs.colours import check_colour
+from followspot.runs.planning.colours import check_colour
 
-Direction = Literal["forward", "backward", "both"]
-DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
 FOREVER = 2**53  # the stop of a range that runs to the source's end
 
 
@@ -121,11 +120,6 @@ class Swap:
 
 
 Edit = Mark | End | Swap
-
-
-def check_direction(direction: str) -> None:
-    if direction not in DIRECTIONS:
-        raise FollowspotError(f"a direction is one of {', '.join(DIRECTIONS)}, not {direction!r}")
 
 
 def check_frame(frame: int) -> None:
