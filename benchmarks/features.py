@@ -1,245 +1,258 @@
-"""Times each feature through each interface, beside its floor.
+"""Times each feature through each interface, beside its floor. It needs Linux.
 
-    python benchmarks/features.py [GROUP...]
+    python benchmarks/features.py [GROUP...] [--rounds N]
 
-The inputs are the demo clip, played to and fro at several sizes, and a field of drifting discs.
 A tracking floor is the time spent inside the network, or the API's on frames already in memory.
-A file's floor is plain decoding, or decoding and encoding, of the same video by PyAV.
+A file's floor is plain decoding and encoding of the same file by the same libraries. A feature
+and its floor take turns, as a machine's speed drifts, and each figure is the rounds' median.
 """
 
 import argparse
-import os
-import subprocess
-import sys
-import tempfile
-import time
-from functools import cache, partial
-from itertools import cycle, islice
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import islice
 
 import av
 import cv2
 import numpy as np
+from generated import (
+    LOOP,
+    discs,
+    encode,
+    fish,
+    fish_gone,
+    fish_prompts,
+    fish_video,
+    fresh,
+    like_lasot,
+    looped,
+    png_folder,
+    video_of,
+)
+from PIL import Image
+from timing import clock, command, command_after_start, in_memory, network, page_on, track_command
 
-from followspot import Job, Plan, Prompt, Request, Run, Tracker, load_network, track
-from followspot.media.demo_clip import DEMO_BOX, write_demo_clip
-from followspot.media.sources import open_source
+from followspot import Job, Plan, Request, Run, track
+from followspot.media.prefetch import FILE_THREADS
 from followspot.runs.exports import FORMATS, export
 from followspot.runs.rendering.plot import plot
 from followspot.runs.rendering.render import render
 
-FRAMES = 150
-SWIMMING = 14  # frames of the demo clip before the fish reaches the rock
-SCRATCH = tempfile.TemporaryDirectory()
-network = cache(load_network)
+FRAMES = 8 * LOOP  # tracked in a row
+HEIGHTS = (240, 1080, 2160)
 
 
-def fresh(ending=""):
-    return Path(tempfile.mkdtemp(dir=SCRATCH.name), f"out{ending}")
+class Table:
+    def __init__(self, rounds):
+        self.rounds = rounds
+        print("| Feature | ms | Floor, ms | The floor is | Floor / time |\n|---|---|---|---|---|")
+
+    def pair(self, name, measure, floor_name, per=1):
+        """`measure` gives the seconds of the feature and of its floor, for `per` frames."""
+        self._print(name, [measure() for _ in range(self.rounds)], floor_name, per)
+
+    def beside(self, name, work, floor, floor_name, per=1):
+        """Each time is set against the floors just before and after it."""
+        floors, pairs = [floor()], []
+        for _ in range(self.rounds):
+            seconds = work()
+            floors.append(floor())
+            pairs.append((seconds, np.mean(floors[-2:])))
+        self._print(name, pairs, floor_name, per)
+
+    def alone(self, name, work):
+        seconds = np.median([work() for _ in range(self.rounds)])
+        print(f"| {name} | {1000 * seconds:.0f} | | | |", flush=True)
+
+    def _print(self, name, pairs, floor_name, per):
+        ms, floors = 1000 * np.transpose(pairs) / per
+        times = " | ".join(f"{np.median(each):.{1 if per > 1 else 0}f}" for each in (ms, floors))
+        print(f"| {name} | {times} | {floor_name} | {np.median(floors / ms):.0%} |", flush=True)
 
 
-def row(name, seconds, floor=None, floor_name="", per=1):
-    """A row of a Markdown table, in milliseconds for each of `per` frames."""
-    beside = f"{1000 * floor / per:.1f} | {floor_name} | {floor / seconds:.0%}" if floor else "| |"
-    print(f"| {name} | {1000 * seconds / per:.1f} | {beside} |", flush=True)
-
-
-def clock(work):
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
-
-
-@cache
-def pictures(height):
-    """Larger pictures hold the clip unscaled in a corner, so that the object stays small and
-    the network's time hides as little as possible."""
-    write_demo_clip(path := fresh(".mp4"))
-    size, frames = (round(height * 8 / 9) * 2, height), []
-    with open_source(path) as source:
-        for frame in source.frames(0, SWIMMING):
-            frames.append(cv2.resize(frame.rgb(), size))
-            if height > 360:
-                frames[-1][:360, :640] = frame.rgb()
-    return frames + frames[-2:0:-1]
-
-
-def box_at(height):
-    return [value * min(height / 360, 1) for value in DEMO_BOX]
-
-
-def encode(frames, path, width, height):
-    with av.open(path, "w") as file:
-        stream = file.add_stream("libx264", 30, {"preset": "veryfast"})
-        stream.width, stream.height = width, height
-        for frame in frames:
-            file.mux(stream.encode(frame))
-        file.mux(stream.encode())
-    return path
-
-
-@cache
-def video(height, count=FRAMES):
-    """One encoded loop, repeated packet by packet."""
-    frames = pictures(height)
-    loop = (av.VideoFrame.from_ndarray(rgb, format="rgb24") for rgb in frames)
-    loop, path = encode(loop, fresh(".mp4"), frames[0].shape[1], height), fresh(".mp4")
-    with av.open(path, "w") as file:
-        for lap in range(-(-count // len(frames))):
-            with av.open(loop) as source:
-                stream = source.streams.video[0]
-                if not lap:
-                    copy = file.add_stream_from_template(stream)
-                offset = round(lap * len(frames) / 30 / stream.time_base)
-                for packet in filter(lambda packet: packet.size, source.demux(stream)):
-                    packet.pts, packet.dts = packet.pts + offset, packet.dts + offset
-                    packet.stream = copy
-                    file.mux(packet)
-    return path
-
-
-def plain(path, encodes):
+def plain(path, use=lambda pictures: sum(1 for _ in pictures)):
     with av.open(path) as file:
-        stream = file.streams.video[0]
-        stream.thread_type = "AUTO"
-        frames = islice(file.decode(stream), FRAMES)
-        if encodes:
-            return clock(lambda: encode(frames, fresh(".mp4"), stream.width, stream.height))
-        return clock(lambda: sum(1 for _ in frames))
+        file.streams.video[0].thread_type = "AUTO"
+        return clock(use, islice(file.decode(video=0), FRAMES))
 
 
-def in_memory(frames, prompts):
-    """Seconds through `Tracker`, and the part of them spent in the network."""
-    tracker, run, inside = Tracker(network=network()), network().run, []
+def recode(height, preset):
+    path = fish_video(height, FRAMES + 1)
+    return plain(path, lambda pictures: encode(pictures, fish(height)[0].shape[1], height, preset))
 
-    def counted(calls):
-        began, outputs = time.perf_counter(), run(calls)
-        inside.append(time.perf_counter() - began)
-        return outputs
 
-    network().run = counted
-    marks = [prompts] + [[]] * (len(frames) - 1)
-    seconds = clock(lambda: list(map(tracker.update, frames, marks)))
-    network().run = run
-    return seconds, sum(inside)
+def on_threads(work, items):
+    with ThreadPoolExecutor(FILE_THREADS) as threads:
+        list(threads.map(work, items))
+
+
+def to_jpegs(path):
+    def write(picture):
+        cv2.imwrite(f"{stem}{picture.pts}.jpg", picture.to_ndarray(format="bgr24"))
+
+    stem = fresh()
+    return plain(path, partial(on_threads, write))
 
 
 def api(height):
-    return in_memory(list(islice(cycle(pictures(height)), FRAMES)), [Prompt(box=box_at(height))])
+    return in_memory(looped(fish(height), FRAMES + 1), fish_prompts(height))
 
 
-def command(*words, **environment):
-    """Seconds and peak megabytes."""
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "followspot", *map(str, words)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | environment,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, words
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+def tracker_and(height, *others):
+    return api(height)[0] + sum(other() for other in others)
 
 
-def track_command(source, height, count, *words, **environment):
-    box = ",".join(map(str, box_at(height)))
-    marks = ("--box", box, "--frames", f"0:{count}", "--out", fresh())
-    return command("track", source, *marks, *words, **environment)
+def by_command(height, *words):
+    source = fish_video(height, FRAMES + 1)
+    return command_after_start(source, fish_prompts(height), FRAMES + 1, *words)
 
 
-def per_frame(source, height, *words):
-    """The command's seconds for FRAMES frames, less its start, which a one-frame run gives."""
-    whole, start = (track_command(source, height, n, *words)[0] for n in (FRAMES + 1, 1))
-    return whole - start
+def streamed(height):
+    source, prompts = fish_video(height, FRAMES + 1), fish_prompts(height)
+    results = track(source, prompts=prompts, frames=(0, FRAMES + 1), network=network())
+    next(results)
+    return clock(list, results)
 
 
-def sizes():
-    for height in (240, 1080, 2160):
-        seconds, inside = api(height)
-        row(f"`Tracker`, {height}p", seconds, inside, "network", FRAMES)
-        source, beside = video(height), (seconds, "`Tracker`", FRAMES)
-        results = track(source, box_at(height), frames=(0, FRAMES), network=network())
-        row(f"`track()`, {height}p", clock(partial(list, results)), *beside)
-        row(f"Command, {height}p", per_frame(source, height, "--no-overlay"), *beside)
-        floor = seconds + plain(source, encodes=True)
-        name = f"Command with overlay, {height}p"
-        row(name, per_frame(source, height), floor, "`Tracker`, decode, encode", FRAMES)
+def python(table):
+    for height in HEIGHTS:
+        table.pair(f"`Tracker`, {height}p", partial(api, height), "network", FRAMES)
+        floor = partial(tracker_and, height)
+        table.beside(f"`track()`, {height}p", partial(streamed, height), floor, "`Tracker`", FRAMES)
 
 
-def sources():
-    beside = (api(720)[0], "`Tracker`", FRAMES)
-    backwards = ("--no-overlay", "--direction", "backward")
-    # The last of these frames is the first picture again, so the same box fits.
-    whole, start = (track_command(video(720, 160), 720, n, *backwards)[0] for n in (157, 1))
-    row("Command backwards, 720p", (whole - start) * FRAMES / 156, *beside)
-    (folder := fresh()).mkdir()
-    for index, rgb in zip(range(FRAMES + 1), cycle(pictures(720))):
-        cv2.imwrite(str(folder / f"{index}.png"), rgb[..., ::-1])
-    row("Command on PNGs, 720p", per_frame(folder, 720, "--no-overlay"), *beside)
-    for height in (720, 2160):
-        first = pictures(height)[0]
-        empty = cv2.resize(first[:100, :640], first.shape[1::-1])  # open water
-        timed = in_memory([first] + [empty] * 49, [Prompt(box=box_at(height))])
-        row(f"`Tracker`, object hidden, {height}p", *timed, "network", 50)
+def commands(table):
+    for height in HEIGHTS:
+        work, floor = partial(by_command, height, "--no-overlay"), partial(tracker_and, height)
+        table.beside(f"Command, {height}p", work, floor, "`Tracker`", FRAMES)
 
 
-def objects():
-    random = np.random.default_rng(0)
-    ground = cv2.resize(random.integers(60, 120, (27, 48, 3), np.uint8), (1920, 1080))
-    places = [(200 + 300 * (k % 6), 140 + 200 * (k // 6)) for k in range(30)]
-    for place in places:
-        cv2.circle(ground, place, 30, random.integers(140, 256, 3).tolist(), cv2.FILLED)
-    for count, length in ((1, 60), (3, 20), (30, 10)):
-        frames = [np.roll(ground, 2 * k, axis=1) for k in range(length)]
-        marks = [Prompt(f"{x} {y}", box=(x - 30, y - 30, 61, 61)) for x, y in places[:count]]
-        row(
-            f"`Tracker`, each of {count} objects",
-            *in_memory(frames, marks),
-            "network",
-            count * length,
+def overlays(table):
+    for height in HEIGHTS:
+        table.beside(
+            f"Command with overlay, {height}p",
+            partial(by_command, height),
+            partial(tracker_and, height, partial(recode, height, "ultrafast")),
+            "`Tracker`, decode, encode",
+            FRAMES,
         )
 
 
-def outputs():
-    source, folder = video(1080), fresh()
-    request = Request(source, Plan.of([Prompt(box=box_at(1080))]), frames=(0, FRAMES))
-    with Job.create(folder, request, network=network()) as job:
-        list(islice(job.track(), FRAMES - 1))
-    seconds = command("track", source, "--out", folder, "--resume", "--no-overlay")[0]
-    row("Resume for the last frames, whole command", seconds)
-    run = Run.open(folder)
-    decode, both = plain(source, encodes=False), plain(source, encodes=True)
+def page(table):
+    def tracked():
+        with page_on(fish_video(1080, FRAMES), "--out", fresh()) as served:
+            served.tell("edit", kind="box", frame=0, box=fish_prompts(1080)[0].box)
+            return clock(served.finish, "track", direction="forward")
+
+    table.beside("Page, tracking 1080p", tracked, partial(tracker_and, 1080), "`Tracker`", FRAMES)
+
+
+def sources(table):
+    # The last of these frames is the first picture again, so the same box fits backwards.
+    table.beside(
+        "Command backwards, 720p",
+        partial(by_command, 720, "--no-overlay", "--direction", "backward"),
+        partial(tracker_and, 720, partial(plain, fish_video(720, FRAMES + 1))),
+        "`Tracker`, decode",
+        FRAMES,
+    )
+    folder = png_folder(fish(720), FRAMES + 1)
+    decode = partial(clock, on_threads, lambda path: Image.open(path).load(), [*folder.iterdir()])
+    table.beside(
+        "Command on PNGs, 720p",
+        partial(command_after_start, folder, fish_prompts(720), FRAMES + 1, "--no-overlay"),
+        partial(tracker_and, 720, decode),
+        "`Tracker`, decode",
+        FRAMES,
+    )
+
+
+def both_ways(table, name, frames, prompts, per):
+    """Through `Tracker` and through the command."""
+    tracker = partial(in_memory, frames, prompts)
+    table.pair(f"`Tracker`, {name}", tracker, "network", per)
+    run = partial(command_after_start, video_of(frames), prompts, len(frames), "--no-overlay")
+    table.beside(f"Command, {name}", run, lambda: tracker()[0], "`Tracker`", per)
+
+
+def hidden(table):
+    for height in (720, 2160):
+        both_ways(
+            table, f"object hidden, {height}p", fish_gone(height, 51), fish_prompts(height), 50
+        )
+
+
+def objects(table):
+    for count, length in ((3, 40), (30, 10)):
+        both_ways(table, f"each of {count} objects", *discs(count, length + 1), count * length)
+
+
+def interrupted(source, after):
+    request = Request(source, Plan.of(fish_prompts(1080)), frames=(0, FRAMES))
+    with Job.create(folder := fresh(), request, network=network()) as job:
+        list(islice(job.track(), after))
+    return folder
+
+
+def clock_writing(write, ending=""):
+    return clock(write, fresh(ending))
+
+
+def outputs(table):
+    source = fish_video(1080, FRAMES)
+    run = Run.open(interrupted(source, None))
+    jpegs = (partial(to_jpegs, source), "decode, write JPEGs", FRAMES)
     for name in FORMATS:
-        seconds = clock(partial(export, run, name, fresh()))
-        row(f"Export {name}, 1080p", seconds, decode, "decode", FRAMES)
+        exported = partial(clock_writing, partial(export, run, name))
+        table.beside(f"Export {name}, 1080p", exported, *jpegs)
+    words = ("export", run.path, "--format", "coco", "--out")
+    table.beside("Export coco, command with its start", lambda: command(*words, fresh())[0], *jpegs)
+    with page_on(run.path) as served:
+        zipped = partial(clock, served.finish, "export", format="coco", images=True)
+        table.beside("Export coco, page, zipped", zipped, *jpegs)
+    video = (partial(recode, 1080, "veryfast"), "decode, encode", FRAMES)
     for name, style in {"overlay": {}, "blur": {"blur": True}}.items():
-        seconds = clock(partial(render, run, fresh(".mp4"), **style))
-        row(f"Render {name}, 1080p", seconds, both, "decode, encode", FRAMES)
-    row("Plot, whole", clock(partial(plot, run, fresh(".png"))))
+        drawn = partial(clock_writing, partial(render, run, **style), ".mp4")
+        table.beside(f"Render {name}, 1080p", drawn, *video)
+    table.alone("Plot, whole", partial(clock_writing, partial(plot, run), ".png"))
 
 
-def starts():
-    row("`--help`, whole command", min(command("track", "--help")[0] for _ in range(3)))
-    one_frame = partial(track_command, video(240), 240, 1, "--no-overlay")
-    row("First start, weights downloaded", one_frame(FOLLOWSPOT_CACHE=str(fresh()))[0])
-    row("Later start, to a finished one-frame run", one_frame()[0])
+def scoring(table):
+    root, results = like_lasot(280)
+    files = [*root.glob("*/*/*.txt"), *results.iterdir()]
+    table.beside(
+        "Score 280 sequences, whole command",
+        lambda: command("score", "lasot", root, results, "--json")[0],
+        lambda: clock(list, (np.loadtxt(file, delimiter=",") for file in files)),
+        "NumPy reads the files",
+    )
 
 
-def length():
-    for count in (600, 6000):
-        seconds, peak = track_command(video(1080, count), 1080, count, "--no-overlay")
-        row(f"Command, 1080p, {count} frames, peak {peak:.0f} MB", seconds, per=count)
+def starts(table):
+    source = fish_video(1080, FRAMES)
+    one_frame = partial(track_command, source, fish_prompts(1080), 1, "--no-overlay")
+
+    def resumed():
+        folder = interrupted(source, FRAMES - 8)
+        return command("track", source, "--out", folder, "--resume", "--no-overlay")[0]
+
+    table.alone("`--help`, whole command", lambda: command("track", "--help")[0])
+    table.alone("First start, whole one-frame run", lambda: one_frame(FOLLOWSPOT_CACHE=fresh())[0])
+    table.alone("Later start, whole one-frame run", lambda: one_frame()[0])
+    table.beside("Resume for the last frames, whole", resumed, lambda: one_frame()[0], "a start")
 
 
 def main():
-    groups = {group.__name__: group for group in (sizes, sources, objects, outputs, starts, length)}
+    usual = (python, commands, overlays, page, sources, hidden, objects, outputs, scoring, starts)
+    groups = {group.__name__: group for group in usual}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("groups", nargs="*", help=f"of {', '.join(groups)}; default: all")
-    print("| Feature | ms | Floor, ms | The floor is | Floor / time |\n|---|---|---|---|---|")
-    with SCRATCH:
-        for name in parser.parse_args().groups or groups:
-            groups[name]()
+    parser.add_argument("groups", nargs="*", help=f"of {', '.join(groups)}")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    in_memory(fish(240), fish_prompts(240))  # builds the cache, if need be, and warms up
+    table = Table(options.rounds)
+    for group in [groups[name] for name in options.groups] or usual:
+        group(table)
 
 
 if __name__ == "__main__":
