@@ -30,7 +30,7 @@ from generated import (
     video_of,
 )
 from PIL import Image
-from timing import clock, command, command_after_start, in_memory, network, page_on, track_command
+from timing import clock, command, command_and_tracker, in_memory, network, page_on, track_command
 
 from followspot import Job, Plan, Request, Run, track
 from followspot.media.prefetch import FILE_THREADS
@@ -38,7 +38,7 @@ from followspot.runs.exports import FORMATS, export
 from followspot.runs.rendering.plot import plot
 from followspot.runs.rendering.render import render
 
-FRAMES = 8 * LOOP  # tracked in a row
+FRAMES = 12 * LOOP  # tracked in a row
 HEIGHTS = (240, 1080, 2160)
 
 
@@ -98,13 +98,14 @@ def api(height):
     return in_memory(looped(fish(height), FRAMES + 1), fish_prompts(height))
 
 
-def tracker_and(height, *others):
-    return api(height)[0] + sum(other() for other in others)
+def by_tracker(height):
+    return api(height)[0]
 
 
-def by_command(height, *words):
-    source = fish_video(height, FRAMES + 1)
-    return command_after_start(source, fish_prompts(height), FRAMES + 1, *words)
+def by_command(height, *words, source=None, file_floor=float):
+    source, frames = source or fish_video(height, FRAMES + 1), looped(fish(height), FRAMES + 1)
+    seconds, floor = command_and_tracker(source, frames, fish_prompts(height), *words)
+    return seconds, floor + file_floor()
 
 
 def streamed(height):
@@ -117,25 +118,20 @@ def streamed(height):
 def python(table):
     for height in HEIGHTS:
         table.pair(f"`Tracker`, {height}p", partial(api, height), "network", FRAMES)
-        floor = partial(tracker_and, height)
+        floor = partial(by_tracker, height)
         table.beside(f"`track()`, {height}p", partial(streamed, height), floor, "`Tracker`", FRAMES)
 
 
 def commands(table):
     for height in HEIGHTS:
-        work, floor = partial(by_command, height, "--no-overlay"), partial(tracker_and, height)
-        table.beside(f"Command, {height}p", work, floor, "`Tracker`", FRAMES)
+        measure = partial(by_command, height, "--no-overlay")
+        table.pair(f"Command, {height}p", measure, "`Tracker`", FRAMES)
 
 
 def overlays(table):
     for height in HEIGHTS:
-        table.beside(
-            f"Command with overlay, {height}p",
-            partial(by_command, height),
-            partial(tracker_and, height, partial(recode, height, "ultrafast")),
-            "`Tracker`, decode, encode",
-            FRAMES,
-        )
+        measure = partial(by_command, height, file_floor=partial(recode, height, "ultrafast"))
+        table.pair(f"Command with overlay, {height}p", measure, "`Tracker`, decode, encode", FRAMES)
 
 
 def page(table):
@@ -144,35 +140,24 @@ def page(table):
             served.tell("edit", kind="box", frame=0, box=fish_prompts(1080)[0].box)
             return clock(served.finish, "track", direction="forward")
 
-    table.beside("Page, tracking 1080p", tracked, partial(tracker_and, 1080), "`Tracker`", FRAMES)
+    table.beside("Page, tracking 1080p", tracked, partial(by_tracker, 1080), "`Tracker`", FRAMES)
 
 
 def sources(table):
     # The last of these frames is the first picture again, so the same box fits backwards.
-    table.beside(
-        "Command backwards, 720p",
-        partial(by_command, 720, "--no-overlay", "--direction", "backward"),
-        partial(tracker_and, 720, partial(plain, fish_video(720, FRAMES + 1))),
-        "`Tracker`, decode",
-        FRAMES,
-    )
+    words, decode = ("--direction", "backward"), partial(plain, fish_video(720, FRAMES + 1))
+    measure = partial(by_command, 720, "--no-overlay", *words, file_floor=decode)
+    table.pair("Command backwards, 720p", measure, "`Tracker`, decode", FRAMES)
     folder = png_folder(fish(720), FRAMES + 1)
     decode = partial(clock, on_threads, lambda path: Image.open(path).load(), [*folder.iterdir()])
-    table.beside(
-        "Command on PNGs, 720p",
-        partial(command_after_start, folder, fish_prompts(720), FRAMES + 1, "--no-overlay"),
-        partial(tracker_and, 720, decode),
-        "`Tracker`, decode",
-        FRAMES,
-    )
+    measure = partial(by_command, 720, "--no-overlay", source=folder, file_floor=decode)
+    table.pair("Command on PNGs, 720p", measure, "`Tracker`, decode", FRAMES)
 
 
 def both_ways(table, name, frames, prompts, per):
-    """Through `Tracker` and through the command."""
-    tracker = partial(in_memory, frames, prompts)
-    table.pair(f"`Tracker`, {name}", tracker, "network", per)
-    run = partial(command_after_start, video_of(frames), prompts, len(frames), "--no-overlay")
-    table.beside(f"Command, {name}", run, lambda: tracker()[0], "`Tracker`", per)
+    table.pair(f"`Tracker`, {name}", partial(in_memory, frames, prompts), "network", per)
+    measure = partial(command_and_tracker, video_of(frames), frames, prompts, "--no-overlay")
+    table.pair(f"Command, {name}", measure, "`Tracker`", per)
 
 
 def hidden(table):

@@ -1,14 +1,18 @@
 """Seconds for some work, through each of the three interfaces."""
 
 import json
+import math
 import os
+import re
 import select
+import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from statistics import median
 from urllib.request import ProxyHandler, Request, build_opener
 
 from generated import fresh
@@ -18,6 +22,7 @@ from followspot import Tracker, load_network
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from page_driver import launched
 
+TURN_SECONDS = 0.4
 network = cache(load_network)
 
 
@@ -43,41 +48,54 @@ def in_memory(frames, prompts):
     return seconds, sum(inside)
 
 
-def command(*words, **environment):
-    """Seconds and peak megabytes."""
-    began = time.perf_counter()
+def command(*words, meanwhile=None, **environment):
+    """Seconds and peak megabytes. `meanwhile` is called now and then, with the command stopped."""
+    seconds = peak = 0
     process = subprocess.Popen(
         [sys.executable, "-m", "followspot", *map(str, words)],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         env=os.environ | environment,
     )
-    peak = 0
-    # Not its own count of its peak, which starts from that of this process.
-    while not _has_ended(process):
-        lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-        peak = max([peak, *(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))])
+    with os.fdopen(os.pidfd_open(process.pid)) as ending:
+        while process.poll() is None:
+            # Its own count of its peak would start from that of this process.
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+            seconds += clock(select.select, [ending], [], [], TURN_SECONDS)
+            if meanwhile:
+                process.send_signal(signal.SIGSTOP)
+                meanwhile()
+                process.send_signal(signal.SIGCONT)
     assert process.returncode == 0, words
-    return time.perf_counter() - began, peak / 1024
+    return seconds, peak / 1024
 
 
-def _has_ended(process):
-    watch = os.pidfd_open(process.pid)
-    select.select([watch], [], [], 1)
-    os.close(watch)
-    return process.poll() is not None
-
-
-def track_command(source, prompts, count, *words, out=None, **environment):
+def track_command(source, prompts, count, *words, out=None, **options):
     boxes = [word for each in prompts for word in ("--box", f"{each.object}={each.box}")]
     place = ("--frames", f"0:{count}", "--out", out or fresh())
-    return command("track", source, *boxes, *place, *words, **environment)
+    return command("track", source, *boxes, *place, *words, **options)
 
 
-def command_after_start(source, prompts, count, *words):
-    """The command's seconds, less those of a run that has only the prompted frame."""
-    whole, start = (track_command(source, prompts, n, *words)[0] for n in (count, 1))
-    return whole - start
+def command_and_tracker(source, frames, prompts, *words):
+    """Seconds for the frames after the prompted one, by the command and by `Tracker` on `frames`.
+
+    They take short turns, so that a drift in the machine's speed meets both alike.
+    """
+    tracker, waiting, taken = Tracker(network=network()), iter(frames[1:]), []
+    tracker.update(frames[0], prompts)
+
+    def take_turn(seconds=TURN_SECONDS):
+        end = time.perf_counter() + seconds
+        for frame in waiting:
+            taken.append(clock(tracker.update, frame))
+            if time.perf_counter() > end:
+                break
+
+    start = median(track_command(source, prompts, 1, *words)[0] for _ in range(3))
+    whole, _ = track_command(source, prompts, len(frames), *words, meanwhile=take_turn)
+    take_turn(math.inf)
+    return whole - start, sum(taken)
 
 
 class Page:

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from followspot.media.prefetch import FILE_THREADS, map_ahead, prefetch
+from followspot.media.prefetch import FILE_THREADS, in_bursts, map_ahead, prefetch
 
 
 def test_items_come_in_order_from_another_thread():
@@ -43,3 +43,12 @@ def test_work_ahead_keeps_its_order_and_its_bounds():
     squares.close()
     assert len(started) <= 9 + FILE_THREADS
     assert list(map_ahead(str, [])) == []
+
+
+def test_bursts_are_bounded_and_lose_nothing_to_an_error():
+    assert [len(burst) for burst in in_bursts((n for n in range(19)), 3600)] == [8, 8, 3]
+    assert list(filter(None, in_bursts((n for n in range(3)), 0))) == [[0], [1], [2]]
+    bursts = in_bursts((1 / n for n in (1, 2, 0, 4)), 3600)
+    assert next(bursts) == [1, 0.5]
+    with pytest.raises(ZeroDivisionError):
+        next(bursts)

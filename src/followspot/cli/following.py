@@ -26,7 +26,7 @@ def follow(job: Job, overlay: bool) -> int:
     total = job.frames_left()
     if total != 0:
         job.engine.network()  # so that loading it does not count against the rate
-    results = job.track(overlay=overlay)
+    results = job.track(overlay=overlay, bursts=True)
     live, began, count = job.run.record.source.live, time.monotonic(), 0
     try:
         with _pausing(job) as interrupted, _bar("tracking", total) as bar:

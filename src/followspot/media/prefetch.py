@@ -1,15 +1,18 @@
 """Overlap reading and writing with the main work, in bounded memory."""
 
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 Key = TypeVar("Key")
 FILE_THREADS = min(os.cpu_count() or 1, 4)  # that decode or encode images at once
+_LONGEST_BURST = 8
 _END: Any = object()
 
 
@@ -26,6 +29,23 @@ def prefetch(items: Iterable[T], depth: int = 4) -> Generator[T, None, None]:
         worker.shutdown(cancel_futures=True)
         if isinstance(iterator, Generator):
             iterator.close()
+
+
+def in_bursts(items: Generator[T, None, None], seconds: float) -> Generator[list[T], None, None]:
+    """What `items` gives within `seconds`, at once. An error comes after the items before it."""
+    burst: list[T] = []
+    due = time.monotonic() + seconds
+    with closing(items):
+        try:
+            for item in items:
+                burst.append(item)
+                if len(burst) == _LONGEST_BURST or time.monotonic() >= due:
+                    yield burst
+                    burst, due = [], time.monotonic() + seconds
+        except Exception:
+            yield burst
+            raise
+    yield burst
 
 
 def map_ahead(work: Callable[[Key], T], keys: Sequence[Key]) -> Generator[T, None, None]:

@@ -119,7 +119,7 @@ def _track(video: _Video, network: "Network") -> Outcome:
     with job:
         job.publish()
         for _ in tqdm(
-            job.track(overlay=video.overlay),
+            job.track(overlay=video.overlay, bursts=True),
             desc=video.waiting.run,
             total=job.frames_left(),
             unit=" frames",

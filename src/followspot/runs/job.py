@@ -4,13 +4,14 @@ import inspect
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from followspot.directions import Direction, check_direction
 from followspot.errors import FORESEEN, FollowspotError
 from followspot.geometry import Box
-from followspot.media.prefetch import prefetch
+from followspot.media.prefetch import in_bursts, prefetch
 from followspot.media.sources import Source, open_source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, ObjectResult
@@ -31,7 +32,9 @@ from followspot.runs.writer import RunWriter
 if TYPE_CHECKING:
     from followspot.network.base import Network
 
-_TRACKED_AHEAD = 2  # frames that the tracker may be ahead of the writer
+_TRACKED_AHEAD = 2  # frames or bursts that the tracker may be ahead of the writer
+# The network empties the processor's caches, so saving costs less a frame in bursts this long.
+_BURST_SECONDS = 0.3
 
 
 class Pending(NamedTuple):
@@ -202,18 +205,19 @@ class Job:
         return total if total < FOREVER // 2 else None
 
     def track(
-        self, direction: Direction = "both", *, overlay: bool = False
+        self, direction: Direction = "both", *, overlay: bool = False, bursts: bool = False
     ) -> Generator[FrameResult, None, None]:
         """Track what is out of date, yielding each frame once it is saved, and then publish.
 
         `direction` leaves the other direction's work for later. With `overlay`, a run that is
         one pass forwards draws its overlay on the way, which spares `draw_overlay` the work.
+        With `bursts`, a recording's frames come several at a time, which is a little quicker.
         """
         check_direction(direction)
         self._check_idle()
         self._stop_tracking()
         self._paused = False
-        self._tracking = self._track(direction, overlay)
+        self._tracking = self._track(direction, overlay, bursts)
         return self._tracking
 
     def pause(self) -> None:
@@ -269,7 +273,9 @@ class Job:
             return []
         return schedule(plan, self.run.record.frames, self.run.store.progress())
 
-    def _track(self, direction: Direction, overlay: bool) -> Generator[FrameResult, None, None]:
+    def _track(
+        self, direction: Direction, overlay: bool, bursts: bool
+    ) -> Generator[FrameResult, None, None]:
         while not self._paused:
             plan = self.plan
             sweeps = self._sweeps(plan)
@@ -278,11 +284,11 @@ class Job:
                 break
             is_first = self.run.record.weights is None
             one_pass = is_first and len(sweeps) == 1 and tasks[0].direction == "forward"
-            yield from self._sweep(plan, tasks, overlay and one_pass)
+            yield from self._sweep(plan, tasks, overlay and one_pass, bursts)
         self.publish()
 
     def _sweep(
-        self, plan: Plan, tasks: list[Task], draws: bool
+        self, plan: Plan, tasks: list[Task], draws: bool, bursts: bool
     ) -> Generator[FrameResult, None, None]:
         source, writer, record = self.source, self._writer, self.run.record
         number = writer.begin_sweep(tasks, self.engine.network().describe())
@@ -293,7 +299,9 @@ class Job:
             if overlay:
                 cleanup.callback(overlay.close)
             listening = True
-            for item in cleanup.enter_context(closing(prefetch(sweep, _TRACKED_AHEAD))):
+            gathered = in_bursts(iter(sweep), _BURST_SECONDS if bursts and not source.live else 0)
+            ahead = cleanup.enter_context(closing(prefetch(gathered, _TRACKED_AHEAD)))
+            for item in chain.from_iterable(ahead):
                 if isinstance(item, Checkpoint):
                     writer.store.checkpoint(*item)
                     continue
