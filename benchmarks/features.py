@@ -30,7 +30,16 @@ from generated import (
     video_of,
 )
 from PIL import Image
-from timing import clock, command, command_and_tracker, in_memory, network, page_on, track_command
+from timing import (
+    Rival,
+    clock,
+    command,
+    command_and_tracker,
+    in_memory,
+    network,
+    page_on,
+    track_command,
+)
 
 from followspot import Job, Plan, Request, Run, track
 from followspot.media.prefetch import FILE_THREADS
@@ -86,8 +95,10 @@ def on_threads(work, items):
         list(threads.map(work, items))
 
 
-def to_jpegs(path):
+def to_images(path, with_masks=False):
     def write(picture):
+        if with_masks:
+            cv2.imwrite(f"{stem}{picture.pts}.png", np.zeros((1080, 1920), np.uint8))
         cv2.imwrite(f"{stem}{picture.pts}.jpg", picture.to_ndarray(format="bgr24"))
 
     stem = fresh()
@@ -138,9 +149,10 @@ def page(table):
     def tracked():
         with page_on(fish_video(1080, FRAMES), "--out", fresh()) as served:
             served.tell("edit", kind="box", frame=0, box=fish_prompts(1080)[0].box)
-            return clock(served.finish, "track", direction="forward")
+            rival = Rival(looped(fish(1080), FRAMES + 1), fish_prompts(1080))
+            return served.finish("track", rival, direction="forward"), rival.track()
 
-    table.beside("Page, tracking 1080p", tracked, partial(by_tracker, 1080), "`Tracker`", FRAMES)
+    table.pair("Page, tracking 1080p", tracked, "`Tracker`", FRAMES)
 
 
 def sources(table):
@@ -186,14 +198,15 @@ def clock_writing(write, ending=""):
 def outputs(table):
     source = fish_video(1080, FRAMES)
     run = Run.open(interrupted(source, None))
-    jpegs = (partial(to_jpegs, source), "decode, write JPEGs", FRAMES)
+    jpegs = (partial(to_images, source), "decode, JPEG", FRAMES)
+    masks = (partial(to_images, source, with_masks=True), "decode, JPEG, PNG", FRAMES)
     for name in FORMATS:
         exported = partial(clock_writing, partial(export, run, name))
-        table.beside(f"Export {name}, 1080p", exported, *jpegs)
+        table.beside(f"Export {name}, 1080p", exported, *(masks if name == "davis" else jpegs))
     words = ("export", run.path, "--format", "coco", "--out")
     table.beside("Export coco, command with its start", lambda: command(*words, fresh())[0], *jpegs)
     with page_on(run.path) as served:
-        zipped = partial(clock, served.finish, "export", format="coco", images=True)
+        zipped = partial(served.finish, "export", format="coco", images=True)
         table.beside("Export coco, page, zipped", zipped, *jpegs)
     video = (partial(recode, 1080, "veryfast"), "decode, encode", FRAMES)
     for name, style in {"overlay": {}, "blur": {"blur": True}}.items():

@@ -1,5 +1,6 @@
 """Seconds for some work, through each of the three interfaces."""
 
+import itertools
 import json
 import math
 import os
@@ -48,8 +49,30 @@ def in_memory(frames, prompts):
     return seconds, sum(inside)
 
 
-def command(*words, meanwhile=None, **environment):
-    """Seconds and peak megabytes. `meanwhile` is called now and then, with the command stopped."""
+class Rival:
+    """`Tracker` on frames in memory. It takes short turns with another process, so that a drift
+    in the machine's speed meets both alike."""
+
+    def __init__(self, frames, prompts):
+        self._tracker, self._waiting = Tracker(network=network()), iter(frames[1:])
+        self._tracker.update(frames[0], prompts)
+        self.seconds = 0
+
+    def take_turn(self, process):
+        process.send_signal(signal.SIGSTOP)
+        self.track(until=self.seconds + TURN_SECONDS)
+        process.send_signal(signal.SIGCONT)
+
+    def track(self, until=math.inf):
+        for frame in self._waiting:
+            self.seconds += clock(self._tracker.update, frame)
+            if self.seconds > until:
+                break
+        return self.seconds
+
+
+def command(*words, rival=None, **environment):
+    """Seconds and peak megabytes."""
     seconds = peak = 0
     process = subprocess.Popen(
         [sys.executable, "-m", "followspot", *map(str, words)],
@@ -63,10 +86,8 @@ def command(*words, meanwhile=None, **environment):
             status = Path(f"/proc/{process.pid}/status").read_text()
             peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
             seconds += clock(select.select, [ending], [], [], TURN_SECONDS)
-            if meanwhile:
-                process.send_signal(signal.SIGSTOP)
-                meanwhile()
-                process.send_signal(signal.SIGCONT)
+            if rival:
+                rival.take_turn(process)
     assert process.returncode == 0, words
     return seconds, peak / 1024
 
@@ -78,52 +99,48 @@ def track_command(source, prompts, count, *words, out=None, **options):
 
 
 def command_and_tracker(source, frames, prompts, *words):
-    """Seconds for the frames after the prompted one, by the command and by `Tracker` on `frames`.
-
-    They take short turns, so that a drift in the machine's speed meets both alike.
-    """
-    tracker, waiting, taken = Tracker(network=network()), iter(frames[1:]), []
-    tracker.update(frames[0], prompts)
-
-    def take_turn(seconds=TURN_SECONDS):
-        end = time.perf_counter() + seconds
-        for frame in waiting:
-            taken.append(clock(tracker.update, frame))
-            if time.perf_counter() > end:
-                break
-
+    """Seconds for the frames after the prompted one, by the command and by `Tracker`."""
     start = median(track_command(source, prompts, 1, *words)[0] for _ in range(3))
-    whole, _ = track_command(source, prompts, len(frames), *words, meanwhile=take_turn)
-    take_turn(math.inf)
-    return whole - start, sum(taken)
+    rival = Rival(frames, prompts)
+    whole, _ = track_command(source, prompts, len(frames), *words, rival=rival)
+    return whole - start, rival.track()
 
 
 class Page:
     """Asks the page's server as the page does. page.py times what needs a browser."""
 
-    def __init__(self, address):
-        self._address, self._open = f"{address}api/", build_opener(ProxyHandler({})).open
-        self._key = self.wait(lambda state: state["model"]["state"] == "ready")["run"]["key"]
+    def __init__(self, process, address):
+        self._process, self._address = process, f"{address}api/"
+        self._open, self._run = build_opener(ProxyHandler({})).open, {"revision": ""}
+        self.wait(lambda state: state["model"]["state"] == "ready")
 
     def tell(self, path, **body):
-        address, kind = f"{self._address}runs/{self._key}/{path}", "application/json"
+        address, kind = f"{self._address}runs/{self._run['key']}/{path}", "application/json"
         self._open(Request(address, json.dumps(body).encode(), {"Content-Type": kind})).close()
 
-    def finish(self, path, **body):
-        self.tell(path, **body)
-        task = self.wait(lambda state: state["task"]["state"] != "running")["task"]
-        assert task["state"] == "done", task
+    def finish(self, path, rival=None, **body):
+        """Seconds for a task."""
+        seconds = clock(self.tell, path, **body)
+        seconds += self.wait(lambda state: state["task"]["state"] != "running", rival)
+        assert self._state()["task"]["state"] == "done"
+        return seconds
 
-    def wait(self, is_reached):
-        known = ""
-        while not is_reached(state := json.load(self._open(f"{self._address}state?known={known}"))):
-            if "run" in state and state["task"]:
-                known = state["run"]["revision"]
-            time.sleep(0.1)
+    def wait(self, is_reached, rival=None):
+        began, away = time.perf_counter(), 0
+        for asked in itertools.count(1):
+            if is_reached(self._state()):
+                return time.perf_counter() - began - away
+            time.sleep(TURN_SECONDS / 4)
+            if rival and asked % 4 == 0:
+                away += clock(rival.take_turn, self._process)
+
+    def _state(self):
+        state = json.load(self._open(f"{self._address}state?known={self._run['revision']}"))
+        self._run = state.get("run", self._run)
         return state
 
 
 @contextmanager
 def page_on(*words):
-    with launched(*words) as (_, address):
-        yield Page(address)
+    with launched(*words) as served:
+        yield Page(*served)

@@ -150,6 +150,14 @@ def test_pause_resume_and_cancel(client, monkeypatch):
     assert client.job.run.frames == range(40)
 
 
+def test_the_lanes_show_what_was_just_tracked_in_both_directions(serve, clip):
+    client = serve(clip)
+    client.edit("box", frame=10, box=true_box("red", 10))
+    client.finish("run/track", direction="both", frame=10)
+    levels = list(client.ask("run/lanes", start=0, stop=40, columns=40).content)
+    assert [n for n, level in enumerate(levels) if level in (HIDDEN, UNTRACKED)] == [20, 21, 22, 23]
+
+
 def test_the_lanes_of_an_earlier_run_follow_the_edits(serve, clip):
     prompts = [Prompt(name, 0, true_box(name, 0)) for name in ("red", "blue")]
     client = serve(make_run(clip.with_name("run"), clip, prompts).path)

@@ -42,7 +42,7 @@ class Session:
         self.job, self._is_new = job, is_new
         self.key = secrets.token_hex(4)  # by which a tab shows which run it means
         self.times = np.array(job.source.times(), "<f8")
-        self.lanes = Lanes(len(self.times))
+        self.lanes = Lanes(job.run.store, len(self.times))
         self.download: Download | None = None
         self.model = Model(job.engine)
         self._revision = 0
@@ -175,7 +175,7 @@ class Session:
         counted = job.plan.timeline
         task.total = task.done + (job.frames_left(direction) or 0)
         for result in job.track(direction):
-            self.lanes.add(job.run.store.frames(result.frame, result.frame + 1))
+            self.lanes.note(result.frame)
             task.details["frame"] = result.frame
             task.advance()
             if task.halt:
