@@ -71,7 +71,7 @@ def looped(frames, count):
 def encode(pictures, width, height, preset="veryfast"):
     with av.open(path := fresh(".mp4"), "w") as file:
         stream = file.add_stream("libx264", 30, {"preset": preset})
-        stream.width, stream.height = width, height
+        stream.codec_context.width, stream.codec_context.height = width, height
         stream.codec_context.thread_type = "FRAME"
         for picture in pictures:
             picture.pict_type = 0  # or a decoded picture would keep its kind

@@ -49,7 +49,9 @@ def write(clip, out, random):
     truth = np.loadtxt(clip / "groundtruth.txt", delimiter=",")
     with av.open(clip / "video.mp4") as source:
         stream = source.streams.video[0]
-        if not (planned := plan(truth, stream.width, stream.height, random)):
+        if not (
+            planned := plan(truth, stream.codec_context.width, stream.codec_context.height, random)
+        ):
             return
         start, crops = planned
         part_of = np.repeat(range(3), PARTS)

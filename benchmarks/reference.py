@@ -11,10 +11,10 @@ from followspot.network.weights import find_weights
 SIDE = 1024
 
 
-def normalised(rgb):
+def normalised(rgb, device="cpu"):
     resized = np.array(Image.fromarray(rgb).resize((SIDE, SIDE), Image.Resampling.BICUBIC))
-    pixels = (resized / 255 - IMAGENET_MEAN) / IMAGENET_DEVIATION
-    return torch.from_numpy(pixels).float().permute(2, 0, 1)
+    mean, deviation = torch.tensor([IMAGENET_MEAN, IMAGENET_DEVIATION], device=device)
+    return ((torch.from_numpy(resized).to(device) / 255 - mean) / deviation).permute(2, 0, 1)
 
 
 class ReferenceTracker:
@@ -47,6 +47,7 @@ class ReferenceTracker:
     @torch.inference_mode()
     def update(self, rgb):
         """The mask, as a (height, width) array."""
-        logits = self.model(self.session, frame=normalised(rgb)).pred_masks.float()
+        frame = normalised(rgb, self.model.device)
+        logits = self.model(self.session, frame=frame).pred_masks.float()
         resized = torch.nn.functional.interpolate(logits, rgb.shape[:2], mode="bilinear")
-        return resized[0, 0].cpu().numpy() > 0
+        return (resized[0, 0] > 0).cpu().numpy()

@@ -54,8 +54,8 @@ def write_video(
     pictures = list(map(picture, range(pictures)) if isinstance(pictures, int) else pictures)
     with av.open(f"file:{path}", "w", format=container, options=container_options or {}) as file:
         stream = file.add_stream(codec, Fraction(fps), options or {})
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pixels
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = pixels
         stream.codec_context.thread_count = 1
         tick = Fraction(1, 1000) if times else 1 / Fraction(fps)
         stream.codec_context.time_base = tick

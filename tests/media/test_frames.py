@@ -76,7 +76,7 @@ def test_tagged_colour_spaces_and_ranges_are_honoured(tmp_path, tag, kr, kb, is_
     planes = np.repeat(yuv.round().astype(np.uint8), [64 * 64, 32 * 32, 32 * 32]).reshape(96, 64)
 
     def tagged(stream):
-        stream.height = 64
+        stream.codec_context.height = 64
         stream.codec_context.colorspace = tag
         stream.codec_context.color_range = 2 if is_full_range else 1
 

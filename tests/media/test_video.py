@@ -194,6 +194,16 @@ def test_size_change_and_clock_reset_mid_stream(tmp_path, ending):
         assert source.notes == ["the picture changes size; every frame is scaled to 96 x 64"]
 
 
+def test_tags_need_not_be_utf8(tmp_path):
+    titled = lambda stream: stream.metadata.update(title="Zurich")  # noqa: E731
+    path = write_video(tmp_path / "old.mkv", 3, prepare=titled)
+    before, after = path.read_bytes().split(b"Zurich")
+    path.write_bytes(before + "Zürich".encode("latin-1") + after)
+    with open_source(path) as source:
+        assert [number_of(frame.rgb()) for frame in source.frames()] == [0, 1, 2]
+        assert source.fps == 25 and isinstance(source.fps, Fraction)
+
+
 @pytest.mark.parametrize("mirror", [False, True])
 @pytest.mark.parametrize("turns", range(4))
 def test_rotation_metadata(tmp_path, turns, mirror):

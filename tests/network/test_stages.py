@@ -30,9 +30,13 @@ def sam(exact):
     return Sam2VideoModel.from_pretrained(exact.weights.folder).eval()
 
 
+def run(network, call):
+    return [np.asarray(output) for output in network.run([call])[0]]
+
+
 def encode(network, rgb, side):
     pixels = shrunk(rgb, side, side)
-    (levels,) = network.run([Call("encode", side // 16, {"pixels": pixels})])
+    levels = run(network, Call("encode", side // 16, {"pixels": pixels}))
     return Encoding(None, pixels, *levels)
 
 
@@ -72,7 +76,7 @@ def test_decoder(exact, sam, encoding, prompt):
         "mask": ({"mask": mask}, {"input_masks": torch.tensor(mask)[None, None]}),
         "none": ({}, {}),
     }[prompt]
-    ((logits, quality, presence, pointers),) = exact.run([decode_call(encoding, **ours)])
+    logits, quality, presence, pointers = run(exact, decode_call(encoding, **ours))
     levels = [channels_first(level) for level in encoding[:1:-1]]
     levels[2] = levels[2] + sam.no_memory_embedding.reshape(-1, 1, 1)
     expected = sam._single_frame_forward(image_embeddings=levels, **theirs)
@@ -97,7 +101,7 @@ def test_memory_encoder(exact, sam, encoding, presence):
     logits = torch.linspace(-8, 8, 1024).expand(1, 1, 1024, 1024)
     inputs = {"coarse": encoding.coarse, "mask": logits[0, 0].sigmoid()}
     inputs["occluded"] = np.float32(presence < 0)
-    ((tokens,),) = exact.run([Call("memorise", 64, inputs)])
+    (tokens,) = run(exact, Call("memorise", 64, inputs))
     features = torch.tensor(encoding.coarse).reshape(-1, 1, 256)
     expected, _ = sam._encode_new_memory(features, logits, torch.tensor([[presence]]), False)
     assert_close(tokens, expected)
@@ -119,7 +123,7 @@ def attend_call(coarse, rows, ages, seed=0):
 def test_memory_attention(exact, sam, encoding):
     rows, ages = [6, 0], [40, 1, 2]
     call = attend_call(encoding.coarse, rows, ages)
-    ((conditioned,),) = exact.run([call])
+    (conditioned,) = run(exact, call)
 
     def sine(module):
         return module(torch.Size([1, 1, 64, 64]), "cpu", torch.float32).flatten(2).permute(2, 0, 1)
@@ -143,12 +147,12 @@ def test_a_batch_of_unequal_memories_equals_its_calls_alone(exact, demo):
     coarse = encode(exact, demo.frames[0], 160).coarse
     calls = [attend_call(coarse, [6], [1, 2, 3]), attend_call(coarse, [6, 1, 0], [4], seed=1)]
     for (batched,), call in zip(exact.run(calls), calls, strict=True):
-        np.testing.assert_allclose(batched, exact.run([call])[0][0], atol=1e-3)
+        np.testing.assert_allclose(batched, run(exact, call)[0], atol=1e-3)
 
 
 def test_eight_bit_graphs_stay_close_to_the_definition(exact, network, demo):
     fast, slow = (encode(each, demo.frames[0], 224).coarse for each in (network, exact))
     assert np.corrcoef(fast.ravel(), slow.ravel())[0, 1] > 0.97
     call = attend_call(slow, [6, 0], [3, 1])
-    fast, slow = (each.run([call])[0][0] for each in (network, exact))
+    fast, slow = (run(each, call)[0] for each in (network, exact))
     assert np.corrcoef(fast.ravel(), slow.ravel())[0, 1] > 0.99

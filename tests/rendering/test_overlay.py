@@ -43,7 +43,7 @@ def test_it_is_browser_h264_at_the_sources_timing(tmp_path, start):
     out = write_overlay(clip, tmp_path / "o.mp4", start=start, style=Style(labels=False))
     with av.open(out) as file:
         stream = file.streams.video[0]
-        assert (stream.codec.name, stream.format.name) == ("h264", "yuv420p")
+        assert (stream.codec_context.name, stream.codec_context.format.name) == ("h264", "yuv420p")
         assert stream.frames == len(times) - start
         shown = [frame.time + times[start] for frame in file.decode(stream)]
     assert shown == pytest.approx(times[start:])

@@ -6,6 +6,7 @@ import re
 import ssl
 import threading
 import time
+import warnings
 from abc import abstractmethod
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
@@ -19,7 +20,7 @@ import cv2
 from followspot.errors import FollowspotError
 from followspot.media.decoded import DecodedFrame, Layout
 from followspot.media.frames import DEFAULT_FPS, Frame, Source, fit
-from followspot.media.timeline import Clock, video_stream
+from followspot.media.timeline import ANY_TAGS, Clock, first_known, video_stream
 
 DEFAULT_TIMEOUT = 10.0  # seconds
 _SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "rtp", "tcp", "udp")
@@ -193,17 +194,18 @@ class StreamSource(LiveSource):
         }
         if authorities := ssl.get_default_verify_paths().cafile:
             options["ca_file"] = authorities
-        return av.open(
-            self._url, container_options=options, timeout=self._timeout, metadata_errors="replace"
-        )
+        # Which options apply is known only once the address has been followed.
+        warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
+        return av.open(self._url, "r", container_options=options, timeout=self._timeout, **ANY_TAGS)
 
     def _decode(self, container: av.container.InputContainer) -> Iterator[Frame]:
         stream = video_stream(container, self.name)
-        self.fps = self._given_fps or stream.average_rate or stream.guessed_rate or DEFAULT_FPS
+        stated = first_known(stream.average_rate, stream.guessed_rate)
+        self.fps = self._given_fps or stated or DEFAULT_FPS
         self._keeps_all = bool(container.duration)  # a file on a server: it can wait
         flags, kind = av.format.Flags(container.format.flags), container.format.name
         has_clock = av.format.Flags.no_timestamps not in flags and kind != "mpjpeg"
-        clock = Clock(stream.time_base if has_clock else None, self.fps, may_jump=True)
+        clock = Clock(first_known(stream.time_base) if has_clock else None, self.fps, may_jump=True)
         layout, began = None, 0.0
         for index, picture in enumerate(_pictures(container, stream)):
             if layout is None:

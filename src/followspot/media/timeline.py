@@ -14,7 +14,7 @@ from fractions import Fraction
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import median_low
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 from av.container import InputContainer
@@ -24,6 +24,8 @@ from followspot.media.frames import DEFAULT_FPS
 from followspot.pictures import check_picture_size
 
 NO_FRAME = -1
+# PyAV 18, the last for Python 3.11, refuses a file whose tags are not UTF-8. 19 has no such option.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 _PROBED_PACKETS = 64
 _MAX_REORDERED = 17  # a keyframe and the most B-frames that may be shown before it
 _PROGRESSIVE = 1  # FFmpeg's AVFieldOrder; higher values are interlaced
@@ -86,17 +88,22 @@ class Clock:
         return seconds
 
 
+def first_known(*ratios: Any) -> Fraction | None:
+    """The first of PyAV's ratios that is set. Their type depends on its version."""
+    return next((Fraction(each.numerator, each.denominator) for each in ratios if each), None)
+
+
 def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
     try:
         # The prefix stops FFmpeg from reading a name such as "12:30.mp4" as a protocol.
-        container = av.open(f"file:{path}", metadata_errors="replace")
+        container = av.open(f"file:{path}", "r", **ANY_TAGS)
     except av.FFmpegError as error:
         denied = isinstance(error, PermissionError)
         reason = error.strerror if denied else "it is not a video, or is cut off before its index"
         raise FollowspotError(f"cannot read {path}: {reason}") from None
     try:
         stream = video_stream(container, str(path))
-        check_picture_size(stream.width, stream.height)
+        check_picture_size(stream.codec_context.width, stream.codec_context.height)
         return container, stream
     except FollowspotError:
         container.close()
@@ -150,7 +157,7 @@ class Timeline:
         self.knows_order = not self._reorders or (
             not is_bare and container_format.name not in _FORMATS_WITHOUT_ORDER and _ordered(probed)
         )
-        tick = None if is_bare else stream.time_base
+        tick = None if is_bare else first_known(stream.time_base)
         own_fps = _frame_rate(stream, tick, [self._ticks(stamp) for stamp in probed])
         self.fps = fps or own_fps
         is_broadcast = av.format.Flags.ts_discont in flags  # no header: its duration is a guess
@@ -158,7 +165,9 @@ class Timeline:
         seconds = (self._container.duration or 0) / av.time_base
         self.stated_count = stream.frames or round(seconds * own_fps) or None
         self._stated_end = (
-            _stated_end(self._container, stream, own_fps) if tick and not is_broadcast else None
+            _stated_end(self._container, stream, tick, own_fps)
+            if tick and not is_broadcast
+            else None
         )
         self._scan = self._add_groups(chain(probed, stamps))
 
@@ -281,8 +290,8 @@ def _undecodable(path: Path, key_packet: int) -> set[int]:
 
 def _frame_rate(stream: av.VideoStream, tick: Fraction | None, ticks: list[int | None]) -> Fraction:
     if tick is None:
-        return stream.codec_context.framerate or stream.average_rate or DEFAULT_FPS
-    stated = stream.average_rate or stream.guessed_rate
+        return first_known(stream.codec_context.framerate, stream.average_rate) or DEFAULT_FPS
+    stated = first_known(stream.average_rate, stream.guessed_rate)
     known = sorted({value for value in ticks if value is not None})
     if len(known) > 1:
         measured = 1 / (median_low(b - a for a, b in pairwise(known)) * tick)
@@ -291,20 +300,21 @@ def _frame_rate(stream: av.VideoStream, tick: Fraction | None, ticks: list[int |
     return stated or DEFAULT_FPS
 
 
-def _stated_end(container: InputContainer, stream: av.VideoStream, fps: Fraction) -> float | None:
+def _stated_end(
+    container: InputContainer, stream: av.VideoStream, tick: Fraction, fps: Fraction
+) -> float | None:
     """The timestamp that the header promises to reach, less some slack; None if it makes none."""
-    assert stream.time_base is not None
     if container.format.name == "avi":
         end = float(stream.frames)
     elif stream.duration:
         end = (stream.start_time or 0) + stream.duration
     elif tag := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
-        end = (int(tag[1]) * 3600 + int(tag[2]) * 60 + float(tag[3])) / stream.time_base
+        end = (int(tag[1]) * 3600 + int(tag[2]) * 60 + float(tag[3])) / tick
     elif container.duration and len(container.streams) == 1:
-        end = container.duration / av.time_base / stream.time_base
+        end = container.duration / av.time_base / tick
     else:
         return None
-    return end - 2.5 / (fps * stream.time_base)
+    return end - 2.5 / (fps * tick)
 
 
 def _ordered(stamps: list[Stamp]) -> bool:

@@ -131,7 +131,7 @@ def _take_mask(eye: Eye, scene: Scene, encoding: Encoding, mask: Mask) -> Step[M
     """A given mask is the answer; the decoder runs only for its pointer."""
     window = encoding.window
     share = _resampled(mask, window, window.side)
-    given = (share >= min(0.5, share.max())).astype(np.float32)
+    given = (share >= min(0.5, float(share.max()))).astype(np.float32)
     dense = eye.network.dense_prompt(given)
     (decoded,) = yield [decode_call(encoding, encoding.coarse, mask=dense)]
     single = eye.candidates(scene, window, decoded, blank=False)[0]

@@ -21,7 +21,7 @@ class Signature(State):
 
     @classmethod
     def of(cls, logits: Floats, encoding: Encoding) -> "Signature":
-        inside = (logits >= min(logits.max(), 0)).astype(np.uint8)
+        inside = (logits >= min(float(logits.max()), 0)).astype(np.uint8)
         grid = encoding.cells, encoding.cells
         share = cv2.resize(inside.astype(np.float32), grid, interpolation=cv2.INTER_AREA)
         lab = cv2.cvtColor(cv2.resize(encoding.pixels, logits.shape), cv2.COLOR_RGB2LAB)
