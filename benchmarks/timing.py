@@ -74,12 +74,13 @@ class Rival:
 def command(*words, rival=None, **environment):
     """Seconds and peak megabytes."""
     seconds = peak = 0
-    process = subprocess.Popen(
-        [sys.executable, "-m", "followspot", *map(str, words)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | environment,
-    )
+    with (log := fresh()).open("w") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "followspot", *map(str, words)],
+            stdout=output,
+            stderr=output,
+            env=os.environ | environment,
+        )
     with os.fdopen(os.pidfd_open(process.pid)) as ending:
         while process.poll() is None:
             # Its own count of its peak would start from that of this process.
@@ -88,7 +89,7 @@ def command(*words, rival=None, **environment):
             seconds += clock(select.select, [ending], [], [], TURN_SECONDS)
             if rival:
                 rival.take_turn(process)
-    assert process.returncode == 0, words
+    assert process.returncode == 0, (words, process.returncode, log.read_text())
     return seconds, peak / 1024
 
 
