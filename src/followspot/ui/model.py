@@ -32,7 +32,7 @@ class Model:
 
     def load(self) -> None:
         """Start loading, or try again after a failure."""
-        if self._loading.acquire(blocking=False):
+        if not self.is_ready and self._loading.acquire(blocking=False):
             self._error = None
             # A daemon, so that Ctrl-C need not wait for a download.
             threading.Thread(target=self._load, name="load network", daemon=True).start()
