@@ -51,3 +51,8 @@ class ReferenceTracker:
         logits = self.model(self.session, frame=frame).pred_masks.float()
         resized = torch.nn.functional.interpolate(logits, rgb.shape[:2], mode="bilinear")
         return (resized[0, 0] > 0).cpu().numpy()
+
+
+def peer_on(device):
+    """In the precision that SAM 2's authors use there."""
+    return ReferenceTracker("tiny", device, torch.float32 if device == "cpu" else torch.bfloat16)

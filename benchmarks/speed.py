@@ -6,6 +6,7 @@ CLIPS holds a folder per sequence, with video.mp4 and groundtruth.txt; the defau
 clip. Followspot's time is its mean over every frame, with prompts, second looks and searches.
 The peer's time does not depend on the picture, so it is the median of a few frames once its
 memory is full. Both start from an RGB array and end with a mask at the picture's size.
+On a GPU those few frames are slowed by setting up; warm.py is for that.
 """
 
 import argparse
@@ -16,8 +17,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import torch
-from reference import ReferenceTracker
+from reference import peer_on
 
 from followspot import Box, Tracker
 from followspot.cli.options import add_tracking_options, settings_from
@@ -62,8 +62,7 @@ def time_followspot(tracker, clips, count):
 
 
 def time_peer(device, video, truth):
-    peer = ReferenceTracker("tiny", device, torch.float32 if device == "cpu" else torch.bfloat16)
-    runs = timed(peer, video, truth[0].tolist(), MEMORY_FULL_FROM + PEER_FRAMES)
+    runs = timed(peer_on(device), video, truth[0].tolist(), MEMORY_FULL_FROM + PEER_FRAMES)
     return statistics.median([seconds for seconds, _ in runs][MEMORY_FULL_FROM:])
 
 

@@ -16,7 +16,8 @@ from followspot.network.weights import Weights
 
 # A window up to this side shares out poorly among threads, and needs little memory.
 SMALL_SIDE = 448
-MAX_SMALL_THREADS = 8
+MAX_SMALL_THREADS = 8  # twice as many gain 6% at a side of 224
+_LEAST_SHARE = 224**2  # pixels: sharing out a window this small gains at most twofold
 
 
 class GraphNetwork(Network):
@@ -42,8 +43,8 @@ class GraphNetwork(Network):
         stage, side = calls[0].stage, calls[0].cells * STRIDE
         team = self._team_size(side)
         # A thread for each call is the quickest, while there are calls enough for most threads.
-        spare = len(calls) % self._threads
-        in_turn = len(calls) if side > SMALL_SIDE else spare if 2 * spare <= team else 0
+        spare, few = len(calls) % self._threads, min(team // 2, max(side**2 // _LEAST_SHARE, 1))
+        in_turn = len(calls) if side > SMALL_SIDE else spare if spare <= few else 0
         outputs = [_run(self._session(stage, side, team), call) for call in calls[:in_turn]]
         if rest := calls[in_turn:]:
             each = self._workers.map if self._threads > 1 else map
