@@ -49,3 +49,10 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_scripts_and_tests_named_exist():
+    text = "\n".join(map(text_of, PAGES))
+    named = set(re.findall(r"\b(?:benchmarks|scripts|tests)/[\w/]+\.py", text))
+    assert len(named) > 10
+    assert [name for name in named if not (ROOT / name).exists()] == []
