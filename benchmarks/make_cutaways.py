@@ -49,9 +49,8 @@ def write(clip, out, random):
     truth = np.loadtxt(clip / "groundtruth.txt", delimiter=",")
     with av.open(clip / "video.mp4") as source:
         stream = source.streams.video[0]
-        if not (
-            planned := plan(truth, stream.codec_context.width, stream.codec_context.height, random)
-        ):
+        codec = stream.codec_context
+        if not (planned := plan(truth, codec.width, codec.height, random)):
             return
         start, crops = planned
         part_of = np.repeat(range(3), PARTS)

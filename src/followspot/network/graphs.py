@@ -41,15 +41,21 @@ class GraphNetwork(Network):
 
     def _run_alike(self, calls: Sequence[Call]) -> list[Outputs]:
         stage, side = calls[0].stage, calls[0].cells * STRIDE
-        team = self._team_size(side)
-        # A thread for each call is the quickest, while there are calls enough for most threads.
-        spare, few = len(calls) % self._threads, min(team // 2, max(side**2 // _LEAST_SHARE, 1))
-        in_turn = len(calls) if side > SMALL_SIDE else spare if spare <= few else 0
+        team, in_turn = self._team_size(side), self._count_in_turn(len(calls), side)
         outputs = [_run(self._session(stage, side, team), call) for call in calls[:in_turn]]
         if rest := calls[in_turn:]:
             each = self._workers.map if self._threads > 1 else map
             outputs += each(partial(_run, self._session(stage, side, 1)), rest)
         return outputs
+
+    def _count_in_turn(self, calls: int, side: int) -> int:
+        """How many calls a team runs one after another. The others get a thread each."""
+        if side > SMALL_SIDE:
+            return calls
+        # A thread each is the quickest, but for a few calls that would leave most threads idle.
+        few = min(self._team_size(side) // 2, max(side**2 // _LEAST_SHARE, 1))
+        spare = calls % self._threads
+        return spare if spare <= few else 0
 
     def _team_size(self, side: int) -> int:
         """How many threads share one call."""
