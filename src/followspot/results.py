@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from followspot.errors import import_extra
 from followspot.geometry import Box, Window
 from followspot.masks import Mask, box_of
+
+TrackState = Literal["tracked", "unsure", "hidden"]
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,19 @@ class ObjectResult:
     window: Window | None = None  # what the network looked at
     memories: tuple[int, ...] = ()  # the frames that it remembered
     workings: Workings | None = field(default=None, compare=False, repr=False)
+    unsure: bool = False  # shown, but not yet confirmed to be the object
+    carried: bool = False  # moved here by optical flow, with no look by the network
+    risk: float = 0.0  # 0 to 1: how likely it is that the track goes wrong on this frame
+    reason: str = ""  # what the risk comes from, such as "contact" or "scene cut"
+    rival: str | None = None  # the object that it may have been confused with
 
     @property
     def visible(self) -> bool:
         return self.mask is not None
+
+    @property
+    def state(self) -> TrackState:
+        return "hidden" if self.mask is None else "unsure" if self.unsure else "tracked"
 
     @property
     def box(self) -> Box | None:

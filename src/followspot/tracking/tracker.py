@@ -38,10 +38,11 @@ class Tracker:
         *,
         network: Network | None = None,
         explain: bool = False,
+        fps: float = 30.0,
         mask_policy: MakeMaskPolicy | None = None,
         memory_policy: MakeMemoryPolicy | None = None,
     ) -> None:
-        self.settings = settings or Settings()
+        self.settings, self.fps = settings or Settings(), fps
         self.network = network or load_network(self.settings)
         resolved = self.settings.resolved(self.network.weights.size)
         method = method_for(resolved)
@@ -163,4 +164,5 @@ class Tracker:
             window=sighting.look.window,
             memories=tuple(memory.frame for memory, _ in memories),
             workings=workings_of(sighting) if self._explain else None,
+            unsure=not sighting.look.trusted,
         )
