@@ -23,7 +23,7 @@ def add_marking_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGr
         ("--box", "X,Y,W,H", "a box around an object"),
         ("--point", "X,Y", "a point on an object"),
         ("--negative-point", "X,Y", "a point that is not on it"),
-        ("--mask", "IMAGE", "an image that is black or see-through but for the object"),
+        ("--mask", "IMAGE", "an image of the object on a plain or transparent background"),
     ):
         group.add_argument(
             option, action="append", default=[], metavar=f"[NAME=]{value}", help=text

@@ -9,7 +9,7 @@ from typing import Any
 from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.masks import Mask
-from followspot.media.bitmaps import read_bitmap
+from followspot.media.bitmaps import read_drawing
 from followspot.pictures import check_picture_size
 from followspot.prompts import DEFAULT_OBJECT, Prompt
 from followspot.runs.planning.edits import End, check_frame
@@ -135,7 +135,7 @@ class Marking:
 
 
 def read_mask(path: Path) -> Mask:
-    if (mask := Mask.from_array(read_bitmap(path))) is None:
+    if (mask := Mask.from_array(read_drawing(path))) is None:
         raise FollowspotError(f"the mask {path} is empty")
     return mask
 
