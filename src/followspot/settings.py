@@ -33,6 +33,10 @@ class Sides(NamedTuple):
     prompt: int  # for their prompted frames
 
 
+class StoredMethod(str):
+    """A method's name that came from a file and not from the user, and so is never imported."""
+
+
 def _choice(default: str, choices: tuple[str, ...]) -> Any:
     return dataclasses.field(default=default, metadata={"choices": choices})
 
@@ -45,7 +49,7 @@ def _number(default: float | None, low: float, high: float, step: int | None = N
 class Settings:
     """How to track. None means the value that the preset, method or model brings."""
 
-    method: str = _choice("followspot", METHODS)
+    method: str = "followspot"  # one of METHODS, or your own as MODULE:NAME
     view: str = _choice("focus", VIEWS)
     preset: str = _choice("balanced", PRESETS)
     model: str | None = None
@@ -103,6 +107,10 @@ class Settings:
             vars(self)["model"] = str(self.model)
         for field in dataclasses.fields(self):
             _check(field, getattr(self, field.name))
+        if self.method not in METHODS and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.method):
+            raise FollowspotError(
+                f"method must be one of {', '.join(METHODS)} or MODULE:NAME, not {self.method!r}"
+            )
         if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
             raise FollowspotError(f"unknown device {self.device!r}: use cpu, cuda, cuda:N or mps")
         if self.model is not None and self.model not in MODELS and not os.path.isdir(self.model):  # noqa: PTH112 (Path("") is a folder)
@@ -153,7 +161,10 @@ class Settings:
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Settings":
-        return cls(**{_field(name).name: value for name, value in values.items()})
+        settings = cls(**{_field(name).name: value for name, value in values.items()})
+        if settings.method in METHODS:
+            return settings
+        return dataclasses.replace(settings, method=StoredMethod(settings.method))
 
 
 def _field(name: str) -> dataclasses.Field[Any]:

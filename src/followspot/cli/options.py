@@ -16,7 +16,11 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
         choices=VIEWS,
         help="a window that follows the object, or the papers' whole frame (default: focus)",
     )
-    group.add_argument("--method", type=str.lower, choices=METHODS, help="default: followspot")
+    group.add_argument(
+        "--method",
+        type=lambda name: name if ":" in name else name.lower(),
+        help=f"{', '.join(METHODS)}, or your own as MODULE:NAME (default: followspot)",
+    )
     group.add_argument("--model", help=f"{', '.join(MODELS)} or a folder (default: the preset's)")
     group.add_argument("--device", help="cpu, cuda, cuda:N or mps (default: the best present)")
     group.add_argument(

@@ -1,15 +1,18 @@
 """Each method as a choice of policies."""
 
+import pkgutil
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from followspot.errors import FollowspotError, one_line
 from followspot.methods.base import MaskPolicy, Memory, MemoryPolicy
 from followspot.methods.dam4sam import DistractorAwareMemories
 from followspot.methods.sam2 import BestQuality, NewestMemories
 from followspot.methods.samite import PrototypicalBank
 from followspot.methods.samurai import GoodMemories, MotionAwareChoice
 from followspot.methods.steady import SteadyShape, TrustedMemories
-from followspot.settings import Settings
+from followspot.settings import METHODS, Settings, StoredMethod
 
 MakeMaskPolicy = Callable[[Settings], MaskPolicy]
 MakeMemoryPolicy = Callable[[Settings, Sequence[Memory]], MemoryPolicy]
@@ -25,6 +28,8 @@ class Method:
 
 
 def method_for(settings: Settings) -> Method:
+    if settings.method not in METHODS:
+        return _imported(settings.method)
     by_motion = MotionAwareChoice if settings.motion_choice else BestQuality
     good_frames = GoodMemories if settings.memory_choice else NewestMemories
     return {
@@ -34,3 +39,21 @@ def method_for(settings: Settings) -> Method:
         "dam4sam": Method(BestQuality, DistractorAwareMemories, prompt_as_mask=True),
         "followspot": Method(SteadyShape, TrustedMemories, fit_box=True),
     }[settings.method]
+
+
+def _imported(name: str) -> Method:
+    """A user's own method, from an installed module or one in the working directory."""
+    if isinstance(name, StoredMethod):
+        raise FollowspotError(
+            f"this run used the method {name}, and a run's files never run code: "
+            f"if you trust it, name it again with --method {name}"
+        )
+    if "" not in sys.path:
+        sys.path.append("")
+    try:
+        method = pkgutil.resolve_name(name)
+    except Exception as error:
+        raise FollowspotError(f"cannot load the method {name}: {one_line(error)}") from error
+    if not isinstance(method, Method):
+        raise FollowspotError(f"{name} is not a followspot.methods.catalogue.Method")
+    return method
