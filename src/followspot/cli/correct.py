@@ -44,7 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from followspot.cli.following import follow
+    from followspot.cli.progress import follow
     from followspot.runs.job import Job
 
     with Job.open(arguments.run_folder) as job:

@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from followspot import Job, Plan, Prompt, Request
-    from followspot.cli.following import follow
+    from followspot.cli.progress import follow
     from followspot.media.demo_clip import DEMO_BOX, write_demo_clip
 
     settings, clip = settings_from(arguments), arguments.out / "demo.mp4"

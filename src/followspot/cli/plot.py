@@ -2,7 +2,7 @@
 
 import argparse
 
-from followspot.cli.making import add_object_option, add_run_options, open_run
+from followspot.cli.run_options import add_object_option, add_run_options, open_run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from followspot.cli.making import add_object_option, add_run_options, open_run, progress_bar
+from followspot.cli.run_options import add_object_option, add_run_options, open_run, progress_bar
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

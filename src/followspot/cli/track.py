@@ -60,7 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from followspot.cli.following import follow
+    from followspot.cli.progress import follow
 
     with _job(arguments) as job:
         job.publish()  # from here on, a resumed run's tables grow as it goes too
