@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from followspot.errors import FollowspotError
     from followspot.geometry import Box
     from followspot.masks import Mask
+    from followspot.media.planes import Planes
     from followspot.network.loading import load_network
     from followspot.prompts import Prompt
     from followspot.results import FrameResult, ObjectResult
@@ -27,6 +28,7 @@ __all__ = [
     "Mask",
     "ObjectResult",
     "Plan",
+    "Planes",
     "Prompt",
     "Request",
     "Run",
@@ -45,6 +47,7 @@ _HOMES = {
     "Mask": "masks",
     "ObjectResult": "results",
     "Plan": "runs.planning.plan",
+    "Planes": "media.planes",
     "Prompt": "prompts",
     "Request": "runs.request",
     "Run": "runs.storage.folder",

@@ -1,10 +1,14 @@
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from made_media import SIZE, assert_same_by_every_route, marker, marker_in, number_of, picture
 from PIL import Image
 
 from followspot.errors import FollowspotError
+from followspot.media.folders import _in_order
 from followspot.media.sources import is_live, open_images, open_source
 
 PICTURES = [picture(index) for index in range(12)]
@@ -56,7 +60,9 @@ def test_stray_files_are_left_out(tmp_path):
         assert source.notes[0].endswith("left out: cover.jpg, fig1.png")
 
 
-@pytest.mark.parametrize("twin", ["3.jpg", "3_mask.png", "3 - Copy.png"])
+@pytest.mark.parametrize(
+    "twin", ["3.jpg", "3_mask.png", "3 - Copy.png", "3 (1).png", "3 copy 2.png"]
+)
 def test_two_images_for_one_frame_are_refused(tmp_path, twin):
     Image.new("RGB", SIZE).save(write_folder(tmp_path) / twin)
     with pytest.raises(FollowspotError, match="keep one image for each frame") as refusal:
@@ -169,10 +175,8 @@ def test_a_truncated_stack(tmp_path):
         assert source.notes == ["the images are truncated or damaged: only the first 6 can be read"]
 
 
-def test_stacks_that_would_be_misread_are_refused(tmp_path):
-    path = write_stack(tmp_path / "a.tif", PICTURES, description="ImageJ=1\nchannels=2\nframes=6\n")
-    with pytest.raises(FollowspotError, match="mixes channels and frames"):
-        open_source(path)
+def test_a_folder_of_stacks_is_refused(tmp_path):
+    write_stack(tmp_path / "a.tif", PICTURES)
     with pytest.raises(FollowspotError, match="give that file, not its folder"):
         open_source(tmp_path)
 
@@ -191,7 +195,84 @@ def test_a_folder_named_like_a_camera_is_a_folder(tmp_path, monkeypatch):
     assert not is_live("7") and open_source("7").count == 12
 
 
-def test_the_fingerprint_notices_a_changed_image(tmp_path):
-    before = open_source(write_folder(tmp_path, "{}.bmp")).fingerprint()
-    Image.fromarray(picture(99)).save(tmp_path / "5.bmp")
-    assert open_source(tmp_path).fingerprint() != before
+@pytest.mark.parametrize("kind", ["folder", "stack"])
+def test_the_fingerprint_notices_one_changed_pixel_and_not_a_copy(tmp_path, kind):
+    def fingerprint(name, pictures):
+        if kind == "stack":
+            path = write_stack(tmp_path / f"{name}.tif", pictures)
+        else:
+            path = write_folder(tmp_path / name, "{}.bmp", pictures)
+        with open_source(path) as source:
+            return source.fingerprint()
+
+    pictures = [picture(0, (320, 240))] * 100
+    edited = pictures[0].copy()
+    edited[120, 160] = 0
+    assert fingerprint("a", pictures) == fingerprint("copy", pictures)
+    assert fingerprint("b", [pictures[0], edited, *pictures[2:]]) != fingerprint("a", pictures)
+
+
+def named(folder, names):
+    for name, values in zip(names, PICTURES, strict=False):
+        Image.fromarray(values).save(folder / (name if name[-1].isalpha() else f"{name}.png"))
+    return folder
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["1.0", "1.05", "1.1", "1.15"],
+        ["t=0", "t=0.25", "t=0.5", "t=0.75", "t=1", "t=1.25"],
+        ["9.90", "9.95", "10.00"],
+        ["v1.8", "v1.9", "v1.10", "v1.11"],
+        ["2024.1.9", "2024.1.10", "2024.1.11"],
+        ["0", "10", "20", "30"],
+        ["exp1_a.png", "exp1_b.png", "exp1_c.png"],
+        ["2024 (1)", "2024 (2)", "2024 (3)"],
+        ["z01", "z02", "z03"],
+        ["IMG_120058", "IMG_120059", "IMG_120100", "IMG_120101"],
+    ],
+    ids=lambda names: names[1],
+)
+def test_evenly_spaced_names(tmp_path, names):
+    with open_source(named(tmp_path, names), fps=10) as source:
+        assert numbers(source) == list(range(len(names)))
+        assert source.times() == pytest.approx([n / 10 for n in range(len(names))])
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.01, 0.05, 0.125, 0.25, 0.5, 2.5]))
+def test_decimals_are_in_the_order_of_their_values(start, step):
+    stems = [f"at {round((start + n) * step, 3)} s" for n in range(12)]
+    assert _in_order(sorted(stems, reverse=True)) == stems
+
+
+def test_missing_frames_keep_their_time(tmp_path):
+    with open_source(named(tmp_path, ["f0", "f1", "f2", "f7", "f8"]), fps=10) as source:
+        assert source.times() == [0, 0.1, 0.2, 0.7, 0.8]
+        assert [frame.elapsed for frame in source.frames()] == [1, 1, 1, 5, 1]
+        assert [frame.elapsed for frame in source.frames(reverse=True)] == [1, 1, 5, 1, 1]
+        assert "jump from f2 to f7" in source.notes[0]
+
+
+def test_heic_images_among_jpegs_are_frames(tmp_path):
+    named(tmp_path, ["IMG_1.JPG", "IMG_2.png", "IMG_3.JPG", "IMG_4.gif"])
+    (tmp_path / "IMG_2.png").unlink()
+    pillow_heif.from_pillow(Image.fromarray(PICTURES[1])).save(tmp_path / "IMG_2.HEIC")
+    (tmp_path / "IMG_3.DNG").write_bytes(b"the raw file of a frame that is there")
+    with open_source(tmp_path) as source:
+        assert (numbers(source), source.notes) == ([0, 1, 2, 3], [])
+    (tmp_path / "IMG_5.DNG").write_bytes(b"a frame with no other copy")
+    with pytest.raises(FollowspotError, match=r"IMG_5\.DNG is a frame that cannot be read"):
+        open_source(tmp_path)
+
+
+@pytest.mark.parametrize("ending", ["webp", "png"])
+def test_an_animation_gives_every_frame_at_its_time(tmp_path, ending, monkeypatch):
+    monkeypatch.setattr("followspot.media.stills._BLOCK_BYTES", 3 * PICTURES[0].nbytes)
+    durations = [40, 40, 200, *[40] * 9]
+    path = write_stack(tmp_path / f"a.{ending}", PICTURES, duration=durations, lossless=True)
+    with open_source(path) as source:
+        assert_same_by_every_route(source, PICTURES)
+        assert (source.fps, source.times()[:5]) == (25, [0, 0.04, 0.08, 0.28, 0.32])
+    with pytest.raises(FollowspotError, match="give that file, not its folder"):
+        open_source(tmp_path)

@@ -1,8 +1,28 @@
 """The options that several subcommands share."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from followspot.settings import METHODS, MODELS, OPTIONS, PRESETS, VIEWS, Settings
+
+if TYPE_CHECKING:
+    from followspot.media.planes import Planes
+
+
+def add_plane_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("microscope files (counted from 0)")
+    for name, text in (
+        ("channel", "only this channel (default: all, each in its own colour)"),
+        ("slice", "only this slice (default: the maximum over them)"),
+        ("series", "the position or well, where there are several"),
+    ):
+        group.add_argument(f"--{name}", type=int, metavar="N", help=text)
+
+
+def planes_from(arguments: argparse.Namespace) -> "Planes":
+    from followspot.media.planes import Planes
+
+    return Planes(arguments.channel, arguments.slice, arguments.series)
 
 
 def add_tracking_options(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,12 @@ from followspot.cli.marks import (
     frame_range,
     marking_from,
 )
-from followspot.cli.options import add_tracking_options, settings_from
+from followspot.cli.options import (
+    add_plane_options,
+    add_tracking_options,
+    planes_from,
+    settings_from,
+)
 from followspot.directions import DIRECTIONS, direction_word
 from followspot.errors import FollowspotError
 
@@ -56,6 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the frame that these are on (default: the first of --frames; backwards, the last)",
     )
+    add_plane_options(parser)
     add_tracking_options(parser)
 
 
@@ -72,11 +78,11 @@ def _job(arguments: argparse.Namespace) -> "Job":
     from followspot.runs.job import Job
     from followspot.runs.request import Request, first_frame
 
-    settings = settings_from(arguments)
+    settings, planes = settings_from(arguments), planes_from(arguments)
     marking = marking_from(arguments, DEFAULT_OBJECT)
     if not (marking.shapes or marking.saved):
         bare = {name for name, value in vars(arguments).items() if value} <= _OF_A_BARE_RESUME
-        if arguments.resume and bare:
+        if arguments.resume and bare and not planes.to_dict():
             return Job.open(arguments.out, arguments.source)
         raise FollowspotError(
             "with --resume, give the whole of the first command, or only SOURCE and --out"
@@ -88,9 +94,11 @@ def _job(arguments: argparse.Namespace) -> "Job":
     direction: Direction = arguments.direction or "forward"
     frame = arguments.frame
     if frame is None:
-        frame = first_frame(arguments.source, frames, direction)
+        frame = first_frame(arguments.source, frames, direction, planes)
     plan = marking.plan(frame, direction)
-    request = Request(arguments.source, plan, settings, frames, arguments.fps, arguments.explain)
+    request = Request(
+        arguments.source, plan, settings, frames, arguments.fps, arguments.explain, planes=planes
+    )
     if arguments.timeout is not None:
         request = replace(request, timeout=arguments.timeout)
     if arguments.resume:

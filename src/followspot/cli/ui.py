@@ -3,7 +3,12 @@
 import argparse
 from pathlib import Path
 
-from followspot.cli.options import add_tracking_options, settings_from
+from followspot.cli.options import (
+    add_plane_options,
+    add_tracking_options,
+    planes_from,
+    settings_from,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=0, metavar="N", help="default: any free one")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
     parser.add_argument("--fps", type=float, help="the frame rate of images (default: 30)")
+    add_plane_options(parser)
     add_tracking_options(parser)
 
 
@@ -27,12 +33,14 @@ def run(arguments: argparse.Namespace) -> int:
     from followspot.ui.server import Server, listen
     from followspot.ui.workspace import Workspace
 
-    settings = settings_from(arguments)
+    settings, planes = settings_from(arguments), planes_from(arguments)
     with listen(arguments.port) as listener:
         if arguments.path or arguments.out or is_run(Path()):
-            workspace = Workspace.on(arguments.path or ".", settings, arguments.fps, arguments.out)
+            workspace = Workspace.on(
+                arguments.path or ".", settings, arguments.fps, arguments.out, planes
+            )
         else:
-            workspace = Workspace(Path(), settings, arguments.fps)
+            workspace = Workspace(Path(), settings, arguments.fps, planes)
         server = Server(workspace, listener)
         print(f"Followspot is at {server.address}")
         if workspace.session:

@@ -12,6 +12,7 @@ import numpy as np
 
 from followspot.errors import FollowspotError
 from followspot.geometry import Pixels
+from followspot.media.planes import Planes
 
 DEFAULT_FPS = Fraction(30)
 _SAMPLE_BYTES = 1 << 16
@@ -63,6 +64,7 @@ class Source(ABC):
     dropped = 0  # live frames that were passed over for newer ones
     size: tuple[int, int]  # width and height of the upright picture
     fps: Fraction
+    planes = Planes()  # what was chosen of a microscope's recording
 
     def __init__(self, name: str) -> None:
         self.name = name  # never holds a password

@@ -1,53 +1,72 @@
-"""Folders of images, and TIFF stacks, as sources."""
+"""Any set of images as a source: a folder, a TIFF stack or an animation."""
 
-import re
-import threading
-import warnings
-from collections import Counter
-from collections.abc import Generator, Sequence
-from contextlib import closing, suppress
+import hashlib
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import pairwise
+from functools import reduce
+from itertools import chain
 from pathlib import Path
 
 import cv2
 import numpy as np
-from natsort import natsorted, ns
-from PIL import ExifTags, Image, ImageOps
-from PIL.PngImagePlugin import PngImageFile
-from PIL.TiffImagePlugin import TiffImageFile
 
 from followspot.errors import FollowspotError
-from followspot.media.frames import DEFAULT_FPS, Frame, Source, digest_files, fit
-from followspot.media.levels import Levels, sampled_frames
+from followspot.geometry import Pixels
+from followspot.media.frames import DEFAULT_FPS, Frame, Source, fit
+from followspot.media.levels import Extent, Levels
+from followspot.media.planes import Planes, composite
 from followspot.media.prefetch import map_ahead
-from followspot.pictures import check_picture_size
 
-TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
-IMAGE_SUFFIXES = TIFF_SUFFIXES | {
-    ".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".avif", ".jp2", ".pgm", ".ppm", ".pnm",
-}  # fmt: skip
-# What Pillow raises for a file that it cannot parse.
-_UNREADABLE = (OSError, SyntaxError, ValueError, EOFError, TypeError)
+MISSING = -1
+CONTENT_DIGEST = "content-"  # starts a fingerprint of every byte
+
+Channels = list[np.ndarray | None]  # a frame's, at the files' own depth; None where one is lost
+
+
+@dataclass
+class ImageSet:
+    """Numbered images, and which of them make each frame."""
+
+    files: Sequence[Path]
+    grid: np.ndarray  # (frames, channels, slices): the images' numbers, or MISSING
+    read: Callable[[int], np.ndarray | None]  # grey or RGB; None if damaged. Threads share it.
+    planes: Planes = field(default_factory=Planes)  # that the grid was chosen by
+    fps: Fraction | None = None  # where the files state it
+    ticks: Sequence[float] | None = None  # each frame's time in frame periods, if they are uneven
+    notes: list[str] = field(default_factory=list)
+    close: Callable[[], None] = lambda: None
+    fingerprint: str | None = None  # by default, a digest of the files and this layout
+
+
+def one_each(count: int) -> np.ndarray:
+    """The grid in which each image is a frame."""
+    return np.arange(count).reshape(-1, 1, 1)
 
 
 class ImageSource(Source):
-    """One frame for each file."""
-
-    def __init__(self, name: str, paths: Sequence[Path], fps: Fraction | None = None) -> None:
+    def __init__(self, name: str, images: ImageSet, fps: Fraction | None = None) -> None:
         super().__init__(name)
-        self.paths = [path.absolute() for path in paths]
-        self.fps = fps or DEFAULT_FPS
-        self._count = self._find_count()
-        self._levels: Levels | None = None
-        self._has_gaps = False
-        first = self._read(0)
-        if first is None:
-            raise FollowspotError(f"{paths[0]} is not an image that can be read")
-        self.size = first.shape[1], first.shape[0]
-        while self._count > 1 and self._read(self._count - 1) is None:
-            self._count -= 1
-            self.notes[:] = [_truncated(self._count)]
+        self._images, self._count = images, len(images.grid)
+        self.paths, self.planes = images.files, images.planes
+        self.fps = fps or images.fps or DEFAULT_FPS
+        self._ticks = images.ticks or range(self._count)
+        self._levels: list[Levels] = []
+        self._has_losses = False
+        try:
+            first = next((values for values in self._read(0) if values is not None), None)
+            if first is None:
+                raise FollowspotError(f"{self._file(0)} is not an image that can be read")
+            self.size = first.shape[1], first.shape[0]
+            while self._count > 1 and not self._is_whole(self._count - 1):
+                self._count -= 1
+        except BaseException:
+            self.close()
+            raise
+        if self._count < len(images.grid):
+            self.note(truncation_note(self._count))
+        self.notes += images.notes
 
     @property
     def count(self) -> int:
@@ -57,208 +76,95 @@ class ImageSource(Source):
         return [self._time(index) for index in range(self._count)]
 
     def fingerprint(self) -> str:
-        return digest_files(self.paths)
+        images = self._images
+        if images.fingerprint is None:
+            digest = hashlib.sha256(str(images.grid.shape).encode())
+            digest.update(images.grid.astype("<i8").tobytes())
+            for part in map_ahead(_digest_file, images.files):
+                digest.update(part)
+            if len(images.files) > 1:  # a folder's times are in its names
+                digest.update(np.asarray(self._ticks, "<f8").tobytes())
+            images.fingerprint = CONTENT_DIGEST + digest.hexdigest()[:32]
+        return images.fingerprint
 
     def frames(
         self, start: int = 0, stop: int | None = None, reverse: bool = False
     ) -> Generator[Frame, None, None]:
         indices = range(self._count)[start:stop][:: -1 if reverse else 1]
         with closing(map_ahead(self._read, indices)) as pictures:
-            for index, read in zip(indices, pictures, strict=True):
-                values = self._read_or_earlier(index) if read is None else read
-                if values.shape[1::-1] != self.size:
-                    self._note_resized(self.size)
-                if values.dtype != np.uint8:
-                    values = self._measured_levels().to_rgb(values)
-                yield Frame(index, self._time(index), self.size, fit(values, self.size))
-
-    def _time(self, index: int) -> float:
-        return index * self.fps.denominator / self.fps.numerator
-
-    def _find_count(self) -> int:
-        return len(self.paths)
-
-    def _read(self, index: int) -> np.ndarray | None:
-        with suppress(*_UNREADABLE), _open_image(self.paths[index]) as image:
-            return _values(image, self.paths[index])
-        return None
-
-    def _read_or_earlier(self, index: int) -> np.ndarray:
-        for earlier in range(index, -1, -1):
-            if (values := self._read(earlier)) is not None:
-                return values
-            if not self._has_gaps:
-                self._has_gaps = True
-                file = self.paths[min(earlier, len(self.paths) - 1)].name  # a stack has one
-                self.note(f"frame {earlier} ({file}) is damaged; such frames repeat the one before")
-        raise FollowspotError(f"{self.name} can no longer be read")
-
-    def _measured_levels(self) -> Levels:
-        if self._levels is None:
-            self._levels = Levels.measure(map(self._read_or_earlier, sampled_frames(self._count)))
-        return self._levels
-
-
-class StackSource(ImageSource):
-    """One frame for each page of a TIFF file."""
-
-    def __init__(self, path: Path, fps: Fraction | None = None) -> None:
-        try:
-            self._stack = _open_image(path)
-        except _UNREADABLE:
-            raise FollowspotError(f"{path} is not an image that can be read") from None
-        self._lock = threading.Lock()
-        try:
-            header = _imagej_header(self._stack)
-            _check_plain_stack(path, header)
-            interval = header.get("finterval")
-            super().__init__(str(path), [path], fps or (1 / interval if interval else None))
-            if header.get("images", 0) > self._count:
-                self.notes[:] = [_truncated(self._count)]
-        except BaseException:
-            self.close()
-            raise
+            for index, channels in zip(indices, pictures, strict=True):
+                rgb = composite([self._rgb(index, *each) for each in enumerate(channels)])
+                frame = Frame(index, self._time(index), self.size, rgb)
+                if 0 <= (before := index - indices.step) < self._count:
+                    frame.elapsed = float(
+                        max(round(abs(self._ticks[index] - self._ticks[before])), 1)
+                    )
+                yield frame
 
     def close(self) -> None:
-        self._stack.close()
+        self._images.close()
 
-    def _find_count(self) -> int:
-        count = 1
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                while True:
-                    self._stack.seek(count)
-                    count += 1
-            except EOFError:
-                pass
-            except _UNREADABLE:
-                self.note(_truncated(count))
-        return count
+    def _time(self, index: int) -> float:
+        return self._ticks[index] * self.fps.denominator / self.fps.numerator
 
-    def _read(self, index: int) -> np.ndarray | None:
-        with self._lock, suppress(*_UNREADABLE):
-            self._stack.seek(index)
-            return _values(self._stack, self.paths[0])
-        return None
+    def _file(self, index: int) -> Path:
+        return self.paths[int(np.clip(self._images.grid[index].max(), 0, len(self.paths) - 1))]
 
+    def _is_whole(self, index: int) -> bool:
+        numbers = [int(number) for number in self._images.grid[index].flat if number != MISSING]
+        return bool(numbers) and all(self._images.read(number) is not None for number in numbers)
 
-def open_folder(folder: Path, fps: Fraction | None = None) -> ImageSource:
-    """The folder's images in natural order, whatever the letter case."""
-    images = [
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        and not path.name.startswith(".")
-        and path.is_file()
-    ]
-    if not images:
-        raise FollowspotError(f"the folder {folder} holds no images")
-    images = natsorted(sorted(images), key=lambda path: path.stem, alg=ns.IGNORECASE)
-    strays = _strays(images)
-    paths = [path for path in images if path not in strays]
-    _refuse_twins(folder, paths)
-    if paths[0].suffix.lower() in TIFF_SUFFIXES and _is_stack(paths[0]):
-        raise FollowspotError(f"{paths[0]} is a stack of frames: give that file, not its folder")
-    source = ImageSource(str(folder), paths, fps)
-    if strays:
-        names = ", ".join(sorted(path.name for path in strays)[:5])
-        source.note(f"images that are not named like the frames are left out: {names}")
-    return source
+    def _read(self, index: int) -> Channels:
+        return [self._projection(slices) for slices in self._images.grid[index]]
 
+    def _projection(self, slices: np.ndarray) -> np.ndarray | None:
+        read = (self._images.read(int(number)) for number in slices if number != MISSING)
+        found = (values for values in read if values is not None)
+        first = next(found, None)
+        try:
+            return None if first is None else reduce(np.maximum, found, first)
+        except ValueError:
+            raise FollowspotError(f"the slices of {self.name} differ in size") from None
 
-def _strays(images: list[Path]) -> set[Path]:
-    """Such as "preview.png" among numbered frames, which would shift every frame's number."""
-    prefixes = {path: _split_name(path)[0] for path in images}
-    usual, uses = Counter(prefixes.values()).most_common(1)[0]
-    if 2 * uses <= len(images):
-        return set()
-    model = next(path for path in images if prefixes[path] == usual)
-    if not _split_name(model)[1]:
-        return set()
-    others = (path for path in images if prefixes[path] != usual or not _split_name(path)[1])
-    return {path for path in others if not _split_name(path)[1] or _size(path) != _size(model)}
+    def _rgb(self, index: int, channel: int, values: np.ndarray | None) -> Pixels:
+        if values is None:
+            values = self._substitute(index, channel)
+        if values.shape[1::-1] != self.size:
+            self._note_resized(self.size)
+        if values.dtype != np.uint8:
+            self._levels = self._levels or self._measure_levels()
+            values = self._levels[channel].to_rgb(values)
+        elif values.ndim == 2:
+            values = cv2.cvtColor(values, cv2.COLOR_GRAY2RGB)
+        return fit(values.view(np.uint8), self.size)
 
-
-def _refuse_twins(folder: Path, paths: list[Path]) -> None:
-    """Such as "7.jpg" with "7.png" or "7_mask.png": which of them is the frame?"""
-    for path, following in pairwise(paths):
-        # More digits would make it the next of a sequence, as "1.5" is after "1".
-        variant = re.escape(path.stem) + (r"\D*" if path.stem[-1].isdigit() else "")
-        if following.stem.startswith(path.stem) and re.fullmatch(variant, following.stem):
-            raise FollowspotError(
-                f"{folder} holds {path.name} and {following.name}: "
-                "keep one image for each frame there"
+    def _substitute(self, index: int, channel: int) -> np.ndarray:
+        if not self._has_losses:
+            self._has_losses = True
+            self.note(
+                f"frame {index} ({self._file(index).name}) is damaged or lacks an image; "
+                "what is lost repeats the one before"
             )
+        for other in chain(range(index - 1, -1, -1), range(index + 1, self._count)):
+            if (values := self._projection(self._images.grid[other, channel])) is not None:
+                return values
+        raise FollowspotError(f"{self.name} can no longer be read")
+
+    def _measure_levels(self) -> list[Levels]:
+        def extents(index: int) -> list[Extent | None]:
+            return [
+                None if values is None or values.dtype == np.uint8 else Extent.of(values)
+                for values in self._read(index)
+            ]
+
+        by_channel = zip(*map_ahead(extents, range(self._count)), strict=True)
+        return [Levels.covering(filter(None, channel)) for channel in by_channel]
 
 
-def _split_name(path: Path) -> tuple[str, str]:
-    """What stands before the name's first digit, and the rest."""
-    prefix = re.split(r"\d", path.stem, maxsplit=1)[0]
-    return prefix.casefold(), path.stem[len(prefix) :]
-
-
-def _size(path: Path) -> tuple[int, int] | None:
-    with suppress(*_UNREADABLE), _open_image(path) as image:
-        return image.size
-    return None
-
-
-def _truncated(count: int) -> str:
+def truncation_note(count: int) -> str:
     return f"the images are truncated or damaged: only the first {count} can be read"
 
 
-def _open_image(path: Path) -> Image.Image:
-    try:
-        return Image.open(path)
-    except Image.DecompressionBombError as error:
-        raise FollowspotError(f"{path} is too large: {error}") from None
-
-
-def _values(image: Image.Image, path: Path) -> np.ndarray:
-    """The upright picture: 8-bit RGB, or grey or RGB at the file's own depth."""
-    check_picture_size(*image.size)
-    if _is_deep_colour(image):
-        # Pillow keeps only the high byte of colour, which is little of a 12-bit camera's.
-        flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
-        _, pages = cv2.imreadmulti(str(path), image.tell(), 1, flags=flags)
-        if not pages:
-            raise OSError(f"cannot read {path}")
-        return cv2.cvtColor(pages[0], cv2.COLOR_BGR2RGB)
-    image.load()
-    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        image = ImageOps.exif_transpose(image)
-    is_ready = image.mode in ("RGB", "F") or image.mode.startswith("I")
-    return np.asarray(image if is_ready else image.convert("RGB"))
-
-
-def _is_deep_colour(image: Image.Image) -> bool:
-    if isinstance(image, TiffImageFile):
-        return image.mode.startswith("RGB") and image.tag_v2[ExifTags.Base.BitsPerSample][0] > 8
-    return (
-        isinstance(image, PngImageFile)
-        and image.mode.startswith("RGB")
-        and ";16" in str(image.tile)
-    )
-
-
-def _is_stack(path: Path) -> bool:
-    with suppress(*_UNREADABLE), _open_image(path) as image:
-        size = image.size
-        image.seek(1)
-        return image.size == size  # a smaller second page is a thumbnail
-    return False
-
-
-def _imagej_header(stack: Image.Image) -> dict[str, Fraction]:
-    """The numbers that ImageJ and Fiji keep in a stack's description."""
-    description = str(stack.getexif().get(ExifTags.Base.ImageDescription, ""))
-    entries = re.findall(r"^(\w+)=(\d+\.?\d*)$", description, re.MULTILINE)
-    return {name: Fraction(value).limit_denominator(100_000) for name, value in entries}
-
-
-def _check_plain_stack(path: Path, header: dict[str, Fraction]) -> None:
-    axes = [axis for axis in ("channels", "slices", "frames") if header.get(axis, 1) > 1]
-    if len(axes) > 1:
-        raise FollowspotError(
-            f"{path} mixes {' and '.join(axes)} in its pages: save one plane over time as a stack"
-        )
+def _digest_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -8,8 +8,22 @@ import numpy as np
 
 from followspot.geometry import Pixels
 
-_SAMPLED_FRAMES = 5
-_HEADROOM = 0.1  # of the sampled span, for frames that were not sampled
+_HEADROOM = 0.1  # of the span, for the peaks that the median flattens
+
+
+class Extent(NamedTuple):
+    """One picture's lowest and highest values, and the highest that its type is meant for."""
+
+    low: float
+    high: float
+    nominal: float
+
+    @classmethod
+    def of(cls, deep: np.ndarray) -> "Extent":
+        nominal = np.iinfo(deep.dtype).max if deep.dtype.kind in "iu" else 1.0
+        # The median drops hot and dead pixels, and keeps any object that can be tracked.
+        steady = cv2.medianBlur(deep if deep.dtype == np.uint16 else _finite(deep), 3)
+        return cls(float(steady.min()), float(steady.max()), float(nominal))
 
 
 class Levels(NamedTuple):
@@ -19,20 +33,18 @@ class Levels(NamedTuple):
     white: float
 
     @classmethod
-    def measure(cls, samples: Iterable[np.ndarray]) -> "Levels":
-        """The type's range where the samples use a quarter of it, and otherwise their own.
+    def covering(cls, extents: Iterable[Extent]) -> "Levels":
+        """The type's range where the frames use a quarter of it, and otherwise their own.
 
         A 12-bit camera in a 16-bit file, or a dim exposure, would be nearly black unstretched.
+        Give every frame: whatever shows only between samples would be clipped.
         """
         low, high, nominal = np.inf, -np.inf, 1.0
-        for sample in samples:
-            nominal = np.iinfo(sample.dtype).max if sample.dtype.kind in "iu" else 1.0
-            # The median drops hot and dead pixels, and keeps any object that can be tracked.
-            steady = cv2.medianBlur(_finite(sample), 3)
-            low, high = min(low, float(steady.min())), max(high, float(steady.max()))
+        for extent in extents:
+            low, high, nominal = min(low, extent.low), max(high, extent.high), extent.nominal
         span = high - low
-        if not span or (low >= 0 and high <= nominal and span >= nominal / 4):
-            return cls(0.0, max(float(nominal), high))
+        if span <= 0 or (low >= 0 and high <= nominal and span >= nominal / 4):
+            return cls(0.0, max(nominal, high))
         black = low - span * _HEADROOM
         return cls(max(black, 0.0) if low >= 0 else black, high + span * _HEADROOM)
 
@@ -47,11 +59,6 @@ class Levels(NamedTuple):
         return rgb.view(np.uint8)
 
 
-def sampled_frames(count: int) -> list[int]:
-    """The frames to measure. The first alone would not do: it may be dark."""
-    return sorted({round(place) for place in np.linspace(0, count - 1, _SAMPLED_FRAMES)})
-
-
 def _finite(deep: np.ndarray) -> np.ndarray:
-    values = deep.astype(np.float32)
+    values = deep.astype(np.float32, order="C")
     return np.nan_to_num(values, False, posinf=0, neginf=0) if deep.dtype.kind == "f" else values

@@ -7,14 +7,9 @@ from fractions import Fraction
 from pathlib import Path
 
 from followspot.errors import FollowspotError
-from followspot.media.frames import Frame, Source
-from followspot.media.images import (
-    IMAGE_SUFFIXES,
-    TIFF_SUFFIXES,
-    ImageSource,
-    StackSource,
-    open_folder,
-)
+from followspot.media.folders import list_images, open_folder
+from followspot.media.frames import Frame, Source, digest_files
+from followspot.media.images import CONTENT_DIGEST, ImageSource
 from followspot.media.live import (
     DEFAULT_TIMEOUT,
     CameraSource,
@@ -22,9 +17,26 @@ from followspot.media.live import (
     is_url,
     without_secrets,
 )
+from followspot.media.planes import Planes
+from followspot.media.stacks import open_pages, open_stack
+from followspot.media.stills import IMAGE_SUFFIXES, TIFF_SUFFIXES, open_image, still_images
 from followspot.media.video import VideoSource
 
-__all__ = ["Frame", "Source", "is_live", "open_images", "open_source", "source_name"]
+__all__ = [
+    "Frame",
+    "Planes",
+    "Source",
+    "is_live",
+    "open_images",
+    "open_source",
+    "reopen_source",
+    "source_name",
+]
+
+_FIRST_SUFFIXES = {
+    ".tif", ".tiff", ".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".avif", ".jp2", ".pgm",
+    ".ppm", ".pnm",
+}  # fmt: skip
 
 
 def open_source(
@@ -32,29 +44,54 @@ def open_source(
     *,
     fps: float | Fraction | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    planes: Planes | None = None,
 ) -> Source:
     """A video, a folder of images, a TIFF stack, a camera's number or a stream's URL.
 
     `fps` gives images their times, and replaces the times in a video file. A live source that
-    is silent for `timeout` seconds raises an error.
+    is silent for `timeout` seconds raises an error. `planes` chooses within a microscope's files.
     """
-    rate = _checked_rate(fps)
+    rate, planes = _checked_rate(fps), planes or Planes()
     if not 0 < timeout < 1e6:
         raise FollowspotError(f"a timeout is a number of seconds above 0, not {timeout}")
+    path = Path(str(source)).expanduser()
+    if is_live(source) or not (path.suffix.lower() in TIFF_SUFFIXES or path.is_dir()):
+        planes.check(source_name(source))
     if is_url(source):
         return StreamSource(str(source), rate, timeout)
     if is_live(source):
         return CameraSource(int(source), rate, timeout)  # type: ignore[arg-type]
-    path = Path(str(source)).expanduser()
     if not str(source) or not path.exists():
         raise FollowspotError(f"there is no file or folder {source_name(source)!r}")
     if path.is_dir():
-        return open_folder(path, rate)
+        return ImageSource(str(path), open_folder(path, planes), rate)
     if path.suffix.lower() in TIFF_SUFFIXES:
-        return StackSource(path, rate)
+        return ImageSource(str(path), open_stack(path, planes, keeps_times=not rate), rate)
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return ImageSource(str(path), [path], rate)
+        return ImageSource(str(path), open_image(path, keeps_times=not rate), rate)
     return VideoSource(path, rate)
+
+
+def reopen_source(
+    source: str | Path | int, fingerprint: str, rate: Fraction, fps: float | None, planes: Planes
+) -> Source:
+    """A source with the frames that it had when its `fingerprint` and `rate` were noted.
+
+    Runs of release 0.2.0 have a sampled fingerprint, and rest on its numbering of images: a
+    frame for each file or page, evenly spaced.
+    """
+    path = Path(str(source)).expanduser()
+    is_images = path.is_dir() or (path.suffix.lower() in _FIRST_SUFFIXES and path.exists())
+    if fingerprint.startswith(CONTENT_DIGEST) or is_live(source) or not is_images:
+        return open_source(source, fps=fps, planes=planes)
+    if path.is_dir():
+        images = still_images(list_images(path, _FIRST_SUFFIXES)[0], alone=False)
+    elif path.suffix.lower() in TIFF_SUFFIXES:
+        images = open_pages(path)
+    else:
+        images = still_images([path], alone=False)
+    images.fingerprint = digest_files(images.files)
+    return ImageSource(str(path), images, rate)
 
 
 def is_live(source: str | Path | int) -> bool:
@@ -73,7 +110,7 @@ def open_images(paths: Sequence[Path], fps: float | Fraction | None = None) -> S
     """Image files, in the order given."""
     if not paths:
         raise FollowspotError("there are no images to open")
-    return ImageSource(str(paths[0].parent), paths, _checked_rate(fps))
+    return ImageSource(str(paths[0].parent), still_images(paths), _checked_rate(fps))
 
 
 def _checked_rate(fps: float | Fraction | None) -> Fraction | None:

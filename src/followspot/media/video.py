@@ -15,7 +15,7 @@ from followspot.errors import FollowspotError
 from followspot.media.decoded import DecodedFrame, Layout, deep_values, is_deep
 from followspot.media.decoding import Decoder, Numbered
 from followspot.media.frames import Frame, Source, digest_files
-from followspot.media.levels import Levels, sampled_frames
+from followspot.media.levels import Extent, Levels
 from followspot.media.stepping import Playhead
 from followspot.media.timeline import Timeline
 from followspot.pictures import check_picture_size
@@ -92,12 +92,12 @@ class VideoSource(Source):
             self.note(
                 f"its pixels are not square; coordinates are of it shown at {width} x {height}"
             )
-        if is_deep(first[1]):
-            chosen = sampled_frames(self.exact_count())
-            levels = Levels.measure(deep_values(next(self._read(index))[1]) for index in chosen)
-            self._layout = replace(self._layout, levels=levels)
+        self._is_deep = is_deep(first[1])
 
     def _frame(self, index: int, picture: av.VideoFrame) -> Frame:
+        if self._is_deep and not self._layout.levels:
+            extents = (Extent.of(deep_values(each)) for _, each in self._read(0))
+            self._layout = replace(self._layout, levels=Levels.covering(extents))
         if (picture.width, picture.height) != self._layout.stored_size:
             check_picture_size(picture.width, picture.height)
             self._note_resized(self.size)

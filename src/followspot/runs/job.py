@@ -12,7 +12,7 @@ from followspot.directions import Direction, check_direction
 from followspot.errors import FORESEEN, FollowspotError
 from followspot.geometry import Box
 from followspot.media.prefetch import in_bursts, prefetch
-from followspot.media.sources import Source, open_source
+from followspot.media.sources import Source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, ObjectResult
 from followspot.runs.engine import Engine
@@ -114,7 +114,7 @@ class Job:
             record = Record.load(folder)
             origin, opened = record.source, None
             if source is not None:
-                opened = cleanup.enter_context(open_source(source, fps=origin.fps_given))
+                opened = cleanup.enter_context(origin.open_at(source))
                 origin = Origin.of(opened, source, origin.fps_given, folder)
                 check_same_source(origin, record.source, folder)
             job = cls(RunWriter(folder, record), cleanup, opened, network)

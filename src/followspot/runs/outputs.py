@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from followspot.errors import FollowspotError
-from followspot.media.images import IMAGE_SUFFIXES
 from followspot.media.prefetch import prefetch
 from followspot.media.sources import Frame, Source
+from followspot.media.stills import IMAGE_SUFFIXES
 from followspot.results import FrameResult
 from followspot.runs.storage import files
 from followspot.runs.storage.folder import Run

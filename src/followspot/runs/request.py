@@ -6,7 +6,7 @@ from pathlib import Path
 from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.media.live import DEFAULT_TIMEOUT
-from followspot.media.sources import Source, is_live, open_source
+from followspot.media.sources import Planes, Source, is_live, open_source
 from followspot.runs.planning.edits import FOREVER, check_range, digest
 from followspot.runs.planning.plan import Plan
 from followspot.runs.schedule import check_frames, check_source
@@ -26,6 +26,7 @@ class Request:
     fps: float | None = None  # the frame rate of images, or one that overrides a video's
     explain: bool = False
     timeout: float = DEFAULT_TIMEOUT  # seconds for which a live source may be silent
+    planes: Planes = field(default_factory=Planes)  # of a microscope's recording
 
     def __post_init__(self) -> None:
         check_range(*self.frames)
@@ -37,7 +38,7 @@ class Request:
 
     def open_source(self) -> Source:
         """The source, once it is clear that the plan fits it."""
-        source = open_source(self.source, fps=self.fps, timeout=self.timeout)
+        source = open_source(self.source, fps=self.fps, timeout=self.timeout, planes=self.planes)
         try:
             check_source(self.plan, source)
             furthest = max([self.frames[0], *(prompt.frame for prompt in self.plan.prompts)])
@@ -64,7 +65,11 @@ class Request:
     def check_resumes(self, folder: Path) -> None:
         """Refuse to go on with a run that another request began."""
         stored = Record.load(folder)
-        with self.open_source() as source:
+        if self.planes.to_dict() != stored.source.planes:
+            raise FollowspotError(
+                f"cannot resume {folder}: it began with another --channel, --slice or --series"
+            )
+        with stored.source.open_at(self.source) as source:
             asked = self.to_record(source, folder)
         check_same_source(asked.source, stored.source, folder)
         began = Settings.from_dict(stored.settings).to_dict() | {"explain": stored.explain}
@@ -80,11 +85,13 @@ class Request:
             )
 
 
-def first_frame(source: Location, frames: Frames, direction: Direction) -> int:
+def first_frame(
+    source: Location, frames: Frames, direction: Direction, planes: Planes | None = None
+) -> int:
     """Where tracking starts, and so the frame that a prompt without a frame belongs to."""
     if direction != "backward" or is_live(source):
         return frames[0]
-    with open_source(source) as opened:
+    with open_source(source, planes=planes) as opened:
         return max(min(frames[1] or FOREVER, opened.exact_count()) - 1, frames[0])
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.media.live import DEFAULT_TIMEOUT
+from followspot.media.planes import Planes
 from followspot.prompts import Prompt
 from followspot.results import FrameResult
 from followspot.runs.engine import Engine
@@ -37,6 +38,7 @@ def track(
     fps: float | None = None,
     explain: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
+    planes: Planes | None = None,
     network: "Network | None" = None,
 ) -> Generator[FrameResult, None, None]:
     """Yield each frame's results as they are found. Bad input is refused by the call itself.
@@ -48,11 +50,13 @@ def track(
     plan = prompts if isinstance(prompts, Plan) else Plan.of(prompts, direction)
     if box is not None:
         plan = plan.with_prompt(
-            Prompt(frame=first_frame(source, frames, direction), box=box), direction
+            Prompt(frame=first_frame(source, frames, direction, planes), box=box), direction
         )
     if not plan.prompts:
         raise FollowspotError("there is nothing to track: give a box or prompts")
-    request = Request(source, plan, settings or Settings(), frames, fps, explain, timeout)
+    request = Request(
+        source, plan, settings or Settings(), frames, fps, explain, timeout, planes or Planes()
+    )
     results = _results(request, Engine(request.settings, network))
     next(results)  # opens and checks the source now, inside the block that will close it
     return results

@@ -89,6 +89,8 @@ def _track_words(run: Run) -> list[object]:
         words += ["--frames", f"{record.start}:{record.stop or ''}"]
     if record.source.fps_given:
         words += ["--fps", record.source.fps_given]
+    for name, number in record.source.planes.items():
+        words += [f"--{name}", number]
     for name, value in run.settings.to_dict().items():
         if value != defaults[name]:
             words += [f"--{name}", value] if name in OPTIONS else ["--set", f"{name}={value}"]

@@ -8,7 +8,7 @@ from typing import Any
 from natsort import natsorted, ns
 
 from followspot.errors import FollowspotError
-from followspot.media.images import IMAGE_SUFFIXES, TIFF_SUFFIXES
+from followspot.media.stills import IMAGE_SUFFIXES, TIFF_SUFFIXES
 from followspot.runs.storage import files
 from followspot.runs.storage.record import Record
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from followspot.errors import FollowspotError
-from followspot.media.sources import is_live, open_source
+from followspot.media.sources import Planes, is_live
 from followspot.runs.job import Job
 from followspot.runs.request import Request
 from followspot.runs.storage import files
@@ -21,17 +21,24 @@ class StaleError(FollowspotError):
 
 
 class Workspace:
-    """`settings` and `fps` are for new runs: an earlier run keeps its own."""
+    """`settings`, `fps` and `planes` are for new runs: an earlier run keeps its own."""
 
-    def __init__(self, root: Path, settings: Settings, fps: float | None = None) -> None:
+    def __init__(
+        self, root: Path, settings: Settings, fps: float | None = None, planes: Planes | None = None
+    ) -> None:
         self.library = Library(root)
         self.session: Session | None = None
-        self._settings, self._fps = settings, fps
+        self._settings, self._fps, self._planes = settings, fps, planes or Planes()
         self._switching = threading.Lock()
 
     @classmethod
     def on(
-        cls, name: str | Path, settings: Settings, fps: float | None = None, out: Path | None = None
+        cls,
+        name: str | Path,
+        settings: Settings,
+        fps: float | None = None,
+        out: Path | None = None,
+        planes: Planes | None = None,
     ) -> "Workspace":
         """Open what was named on the command line. A folder of videos is only listed."""
         if is_live(name):
@@ -39,7 +46,7 @@ class Workspace:
         path = Path(name).expanduser()
         if not path.exists():
             raise FollowspotError(f"there is no file or folder {str(path)!r}")
-        workspace = cls(path if path.is_dir() else path.parent, settings, fps)
+        workspace = cls(path if path.is_dir() else path.parent, settings, fps, planes)
         # A link to a video keeps its own place, where the run can go beside it.
         path = workspace.library.root if path.is_dir() else workspace.library.root / path.name
         if not is_run(path) and (not path.is_dir() or is_frames(path)):
@@ -83,7 +90,7 @@ class Workspace:
         settings = self._settings if is_new else Settings.from_dict(Record.load(folder).settings)
         network = previous.model.network_for(settings) if previous else None
         if is_new:
-            request = Request(str(source), settings=settings, fps=self._fps)
+            request = Request(str(source), settings=settings, fps=self._fps, planes=self._planes)
             try:
                 job = Job.create(folder, request, network=network)
             except OSError as error:
@@ -103,8 +110,6 @@ class Workspace:
 
     def _folder_for(self, source: Path) -> Path:
         """The run beside this source that it was last worked on in, or else a free name there."""
-        with open_source(source, fps=self._fps) as opened:
-            fingerprint = opened.fingerprint()
 
         def is_fit(folder: Path) -> bool:
             if folder.is_symlink() or folder.is_file():
@@ -112,7 +117,7 @@ class Workspace:
             if not is_run(folder):
                 return not files.results_in(folder)
             self.library.check_openable(folder)
-            return Record.load(folder).source.fingerprint == fingerprint and self._suits(folder)
+            return self._suits(folder) and Record.load(folder).source.is_at(source)
 
         return next(filter(is_fit, _names_beside(source)))
 
@@ -121,7 +126,11 @@ class Workspace:
         record = Record.load(folder)
         began = Settings.from_dict(record.settings)
         asked = self._settings.portable()
-        return asked in (Settings(), began) and self._fps in (None, record.source.fps_given)
+        return (
+            asked in (Settings(), began)
+            and self._fps in (None, record.source.fps_given)
+            and self._planes.to_dict() in ({}, record.source.planes)
+        )
 
     def _check_options(self, folder: Path) -> None:
         if is_run(folder) and not self._suits(folder):

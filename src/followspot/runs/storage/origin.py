@@ -1,11 +1,12 @@
 """What a run remembers of its source, and how it finds that source again."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
 
 from followspot.errors import FollowspotError
-from followspot.media.sources import Source, open_source
+from followspot.media.sources import Planes, Source, reopen_source
 
 Location = str | Path | int
 
@@ -22,6 +23,7 @@ class Origin:
     path: str | None
     relative_path: str | None  # from the run folder, for when both are moved together
     fingerprint: str | None
+    planes: dict[str, int] = field(default_factory=dict)  # the channel, slice and series chosen
 
     @classmethod
     def of(cls, source: Source, location: Location, fps: float | None, folder: Path) -> "Origin":
@@ -31,7 +33,19 @@ class Origin:
         path, folder = Path(str(location)).expanduser().resolve(), folder.resolve()
         same_drive = path.anchor == folder.anchor
         relative = Path(os.path.relpath(path, folder)).as_posix() if same_drive else None
-        return cls(*common, str(path), relative, source.fingerprint())
+        return cls(*common, str(path), relative, source.fingerprint(), source.planes.to_dict())
+
+    def open_at(self, location: Location) -> Source:
+        """Read what is there as this source was read. The caller compares the fingerprints."""
+        how = Fraction(self.fps), self.fps_given, Planes(**self.planes)
+        return reopen_source(location, self.fingerprint or "", *how)
+
+    def is_at(self, location: Location) -> bool:
+        try:
+            with self.open_at(location) as source:
+                return source.fingerprint() == self.fingerprint
+        except FollowspotError:
+            return False
 
     def open(self, folder: Path) -> Source:
         """The source, if it is still there and has not changed."""
@@ -42,7 +56,7 @@ class Origin:
             places.insert(0, (folder / self.relative_path).resolve())
         found = [place for place in places if place.exists()]
         for place in found:
-            source = open_source(place, fps=self.fps_given)
+            source = self.open_at(place)
             if source.fingerprint() == self.fingerprint:
                 return source
             source.close()

@@ -60,7 +60,7 @@ class Record:
                     f"{path} has format {values['format']}, which needs a later Followspot"
                 )
             return cls(
-                source=Origin(**{f.name: values["source"][f.name] for f in fields(Origin)}),
+                source=Origin(**{k: v for k, v in values["source"].items() if k in _OF_ORIGIN}),
                 plan=Plan.from_dict(values),
                 timeline=_timeline(values["timeline"]),
                 review=[Span.from_dict(span) for span in values["review"]],
@@ -70,6 +70,7 @@ class Record:
             raise FollowspotError(f"{path} is not a run's record: {error!r}") from error
 
 
+_OF_ORIGIN = {f.name for f in fields(Origin)}
 _PLAIN = [f.name for f in fields(Record) if f.name not in ("source", "plan", "timeline", "review")]
 
 
