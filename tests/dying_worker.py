@@ -19,11 +19,11 @@ def track_and_die_once(job, network):
     with (job.clip.folder / "attempts").open("a") as log:
         print(ray.get_runtime_context().get_node_id(), os.getpid(), id(network), file=log)
 
-    def update_or_die(tracker, frame, prompts, *, index):
+    def update_or_die(tracker, frame, prompts, *, index, **options):
         if index == 2 and doomed.exists():
             doomed.unlink()
             os.kill(os.getpid(), signal.SIGKILL)
-        return update(tracker, frame, prompts, index=index)
+        return update(tracker, frame, prompts, index=index, **options)
 
     with mock.patch.object(Tracker, "update", update_or_die):
         return _track_sequence(job, network)

@@ -30,7 +30,7 @@ def find_browser():
 def launched(*arguments, module="followspot", **environment):
     """`followspot ui` in a process of its own. Yields the process and the address it prints."""
     words = [sys.executable, "-m", module, "ui", "--no-browser", *map(str, arguments)]
-    paths = {"PYTHONPATH": str(Path(__file__).parent)}
+    paths = {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path])}
     with subprocess.Popen(
         words, stdout=subprocess.PIPE, text=True, env=os.environ | paths | environment
     ) as process:

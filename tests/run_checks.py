@@ -29,7 +29,7 @@ def followspot(*words):
 def launch(*words, delay=0.0, checkpoint=5.0, under=(), **options):
     """The command, on the stand-in, in a process of its own."""
     environment = os.environ | {
-        "PYTHONPATH": str(Path(__file__).parent),
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path]),
         "STAND_IN_DELAY": str(delay),
         "STAND_IN_CHECKPOINT_SECONDS": str(checkpoint),
     }
@@ -94,7 +94,7 @@ def video_frames(path):
 def assert_valid(folder):
     """Every file that is there is whole, as its own kind of reader finds."""
     if (folder / "run.json").exists():
-        assert json.loads((folder / "run.json").read_text())["format"] == 1
+        assert json.loads((folder / "run.json").read_text())["format"] == 2
     if (folder / "overlay.mp4").exists():
         assert video_frames(folder / "overlay.mp4")
     if not (folder / "tracks.csv").exists():

@@ -39,15 +39,17 @@ class StandInNetwork:
     def __init__(self, *_, revision="1", **__):
         self.revision = revision
         self.tracked = []  # (name, frame index) of every result
+        self.rates = set()  # the frame rates that its trackers were given
 
     def describe(self):
         return {"name": "stand-in", "revision": self.revision, "device": "cpu", "precision": "none"}
 
 
 class StandInTracker:
-    def __init__(self, settings=None, *, network=None, explain=False):
+    def __init__(self, settings=None, *, network=None, explain=False, fps=30.0):
         self.settings, self.network, self._explain = settings, network or StandInNetwork(), explain
-        self._states = {}
+        self._states, self.fps = {}, fps
+        self.network.rates.add(fps)
 
     @property
     def objects(self):
@@ -59,13 +61,14 @@ class StandInTracker:
         for prompt in prompts:
             prompted = self._states.get(prompt.object, {}).get("prompted", [])
             self._states[prompt.object] = _first_state(picture, prompt, [*prompted, index])
-        results = []
-        for name, state in self._states.items():
+        results, marked = {}, [prompt.object for prompt in prompts]
+        # The latest prompt has the first claim on a pixel, and only a prompt may overlap `others`.
+        for name, state in sorted(self._states.items(), key=lambda pair: pair[1]["age"]):
             state["age"] += elapsed
-            taken = [result.mask for result in results if result.mask]
-            results.append(self._find(picture, name, state, taken))
-            self.network.tracked.append((name, index))
-        return FrameResult(index, tuple(results))
+            taken = [*results.values(), *(() if name in marked else others)]
+            results[name] = self._find(picture, name, state, taken)
+        self.network.tracked += [(name, index) for name in self._states]
+        return FrameResult(index, tuple(results[name] for name in self._states))
 
     def preview(self, frame, prompt):
         picture = as_picture(frame)
@@ -86,14 +89,18 @@ class StandInTracker:
         colour = np.array(state["colour"], float)
         alike = cv2.inRange(picture.crop(*window[:4]), colour - 50, colour + 50)
         mask = Mask.from_array(alike, window.x, window.y, picture.size)
+        doubts = {}
         for other in taken:
-            mask = mask and mask.without(other)
+            if mask and other.mask and mask.overlap(other.mask):
+                mask = mask.without(other.mask)
+                doubts = {"risk": 0.8, "reason": "contact", "rival": other.object}
         if mask:
             state["box"] = list(mask.box)
         wobble = (state["age"] + 7 * sum(state["prompted"])) % 97 / 1000
         workings = Workings({"age": state["age"]}, {"alike": alike}) if self._explain else None
         confidence = 0.9 + wobble if mask else 0.0
-        return ObjectResult(name, mask, confidence, 1, window, tuple(state["prompted"]), workings)
+        memories = tuple(state["prompted"])
+        return ObjectResult(name, mask, confidence, 1, window, memories, workings, **doubts)
 
 
 def _first_state(picture, prompt, prompted):
@@ -154,7 +161,7 @@ if __name__ == "__main__":
     with (
         standing_in(),
         mock.patch.multiple(
-            "followspot.runs.sweep", CHECKPOINT_SECONDS=seconds, _WORK_PER_CHECKPOINT=0
+            "followspot.runs.propagation", CHECKPOINT_SECONDS=seconds, _WORK_PER_CHECKPOINT=0
         ),
     ):
         sys.exit(main())

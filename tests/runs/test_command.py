@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from PIL import Image
 from run_checks import (
     BOTH,
-    assert_valid,
     contents,
     followspot,
     frames_of,
@@ -43,9 +42,9 @@ def test_a_run_folder_and_its_summary(tmp_path, capsys):
     clip, out = write_clip(tmp_path / "é c.mp4", hidden=range(10, 14), cut=30), tmp_path / "a b/ü"
     assert followspot("track", clip, *BOTH, "--out", out) == 0
     lines = (out / "tracks.csv").read_text().splitlines()
-    assert lines[0] == "frame,time,object,visible,confidence,x,y,w,h,cx,cy,area"
-    assert lines[3] == "1,0.050000,red,1,0.9020,10,16,16,16,18.0,24.0,256"
-    assert lines[21] == "10,0.500000,red,0,0.0000,,,,,,,"
+    assert lines[0] == "frame,time,object,visible,confidence,x,y,w,h,cx,cy,area,state,carried"
+    assert lines[3] == "1,0.050000,red,1,0.9020,10,16,16,16,18.0,24.0,256,tracked,0"
+    assert lines[21] == "10,0.500000,red,0,0.0000,,,,,,,,hidden,0"
     masks = read_masks(out)
     assert masks[20] == {"frame": 10, "object": "red", "segmentation": None}
     assert Mask.from_rle(masks[3]["segmentation"]).box == true_box("blue", 1)
@@ -56,11 +55,8 @@ def test_a_run_folder_and_its_summary(tmp_path, capsys):
     summary, bar = capsys.readouterr()
     assert "40/40" in bar
     assert "red: visible on 36 of 40 frames" in summary
-    assert [line.split()[1::3] for line in summary.splitlines() if line.startswith("  frames")] == [
-        ["10:14", "hidden"],
-        ["30:31", "scene"],
-    ]
-    assert_valid(out)
+    spans = [line.split()[1:] for line in summary.splitlines() if line.startswith("  frames")]
+    assert spans == [["10:14", "at", "0:00.5", "risk", "0.00", "hidden", "red"]]
 
 
 @pytest.mark.parametrize(
@@ -199,7 +195,7 @@ def test_a_run_never_replaces_its_own_source(tmp_path, squares, capsys):
         ([*BOTH, "--fps", "5"], "--fps has changed"),
         ([*BOTH, "--frames", ":9"], "other prompts, frames or direction"),
         (["--box", RED], "other prompts"),
-        (["--method", "sam2"], "whole of the first command"),
+        (["--preset", "fast"], "whole of the first command"),
     ],
 )
 def test_resume_refuses_another_command(tmp_path, squares, capsys, words, message):

@@ -32,7 +32,7 @@ def test_a_correction_is_tracked_drawn_and_can_be_taken_back(folder, stand_in):
     before, overlay = tables(folder), (folder / "overlay.mp4").read_bytes()
     assert followspot("correct", folder, "--frame", 30, "--box", f"red={true_box('blue', 30)}") == 0
     assert under(folder, "red") == ["red"] * 30 + ["blue"] * 10
-    assert {name for name, _ in stand_in.tracked} == {"red"}
+    assert {frame for _, frame in stand_in.tracked} == {0, *range(29, 40)}  # blue lost its square
     assert (folder / "overlay.mp4").read_bytes() != overlay
     assert len(video_frames(folder / "overlay.mp4")) == 40
     assert followspot("correct", folder, "--frame", 30, "--unmark", "red", "--no-overlay") == 0
@@ -61,7 +61,7 @@ def test_swap_end_rename_delete_and_add(folder):
     box = true_box("blue", 30)
     run = correct("--add", "--box", f"B={box}", "--frame", 30, "--direction", "both")
     assert frames_of(run, "B") == list(range(40))
-    assert under(folder, "B") == ["blue"] * 10 + [None] * 10 + ["blue"] * 20
+    assert under(folder, "B") == ["blue"] * 40
 
 
 def test_corrections_from_a_file(folder, tmp_path):

@@ -98,7 +98,7 @@ def test_an_interrupt_loses_nothing_and_a_second_writer_is_refused(job, tmp_path
     assert_same_run(tmp_path, whole)
 
 
-@pytest.mark.parametrize("kilobytes", [20, 300])
+@pytest.mark.parametrize("kilobytes", [20, 100])
 def test_a_full_disk_leaves_valid_files_that_resume(job, tmp_path, kilobytes):
     import resource
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from run_checks import contents, followspot, read_masks, read_tracks, tables, video_frames
+from run_checks import contents, followspot, read_masks, read_tracks, video_frames
 
 from followspot import FollowspotError, Mask, Run
 from followspot.runs.job import Job
@@ -30,7 +30,7 @@ def test_format_1_opens_and_reading_changes_nothing(folder):
         ("=blue é", 0),
     ]
     assert run.plan.ends == (End("=blue é", 7),)
-    assert Span("hidden", 4, 5, ("red",)) in run.review
+    assert Span("hidden", 4, 5, ("red",), 0, "hidden") in run.review
     assert [(r.frame, r.x) for r in run.rows()] == [
         (int(row["frame"]), int(row["x"]) if row["x"] else None) for row in read_tracks(folder)
     ]
@@ -43,13 +43,15 @@ def test_format_1_opens_and_reading_changes_nothing(folder):
 
 
 def test_format_1_can_be_worked_on(folder, stand_in):
-    before = tables(folder)
+    rows, masks, spans = read_tracks(folder), read_masks(folder), Run.open(folder).review
     with Job.open(folder) as job:
         assert job.pending() == []
         plan = job.plan
         job.edit(plan.with_name("red", "other"))
         job.edit(plan)
-    assert tables(folder) == before
+    assert [dict(list(row.items())[:-2]) for row in read_tracks(folder)] == rows
+    assert (read_masks(folder), Run.open(folder).review) == (masks, spans)
+    assert (Run.open(folder).complete, stand_in.tracked) == (True, [])
     assert followspot("correct", folder, "--unmark", "=blue é", "--frame", 7) == 0
     assert len(Run.open(folder).result(7)) == 2
     assert len(video_frames(folder / "overlay.mp4")) == 8
@@ -66,7 +68,7 @@ def test_keys_that_a_later_release_adds_are_passed_over(folder):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("run.json", b'{"format": 2}', "needs a later Followspot"),
+        ("run.json", b'{"format": 3}', "needs a later Followspot"),
         ("run.json", b'{"format": 1', "not a run's record"),
         ("run.json", b"[]", "not a run's record"),
         ("run.json", None, "not a run folder"),

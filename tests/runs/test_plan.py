@@ -16,12 +16,12 @@ from followspot.runs.planning.plan import Plan
 
 def picture(plan, name, frames=12):
     """For each frame, the prompted frame that it is tracked from: negative if backwards."""
-    legs = map(plan.lanes[name].leg_at, range(frames))
-    return [leg and leg.prompt.frame * leg.step for leg in legs]
+    tracklets = map(plan.tracks[name].tracklet_at, range(frames))
+    return [each and each.prompt.frame * each.step for each in tracklets]
 
 
 def keys(plan, frames=14):
-    return [{shown.name: shown.leg for shown in plan.timeline.at(n)} for n in range(frames)]
+    return [{shown.name: shown.tracklet for shown in plan.timeline.at(n)} for n in range(frames)]
 
 
 _ = None
@@ -39,10 +39,19 @@ def test_prompts_carry_as_far_as_the_next(direction, expected):
     assert picture(Plan.of([on("red", 8), on("red", 3)], direction), "red") == expected
 
 
-def test_a_correction_carries_the_way_its_frame_was_tracked():
+def test_a_correction_carries_forwards_and_takes_what_was_tracked_back_through_it():
     plan = Plan.of([on("red", 6)], "both").with_prompt(on("red", 2)).with_prompt(on("red", 9))
-    assert picture(plan, "red") == [-2, -2, -2, -6, -6, -6, 6, 6, 6, 9, 9, 9]
-    assert plan.lanes["red"].leg_at(0).earlier_prompts() == [on("red", 6)]
+    assert picture(plan, "red") == [-2, -2, 2, 2, 2, 2, 6, 6, 6, 9, 9, 9]
+    assert [mark.prompt for mark in plan.tracks["red"].tracklet_at(0).remembered] == [on("red", 6)]
+
+
+def test_a_prompt_that_is_sent_one_way_again_takes_its_frames_back():
+    plan = Plan.of([on("red", 2)]).with_prompt(on("red", 8), "backward")
+    assert picture(plan, "red") == [_, _, 2, *[-8] * 6, 2, 2, 2]
+    again = plan.with_prompt(on("red", 2), "forward")
+    assert picture(again, "red") == [_, _, *[2] * 6, -8, 2, 2, 2]
+    assert picture(again.with_prompt(on("red", 8), "backward"), "red") == picture(plan, "red")
+    assert again.without_prompt("red", 2).edits == plan.without_prompt("red", 2).edits
 
 
 def test_an_end_holds_until_the_next_prompt_and_stops_a_correction():
@@ -52,9 +61,15 @@ def test_an_end_holds_until_the_next_prompt_and_stops_a_correction():
     assert plan.with_prompt(on("red", 5)).ends == ()
 
 
-def test_backwards_an_end_cuts_the_earlier_frames():
+def test_an_end_removes_later_frames_whichever_way_they_were_tracked():
     plan = Plan.of([on("red", 8)], "backward").with_end("red", 3)
+    assert picture(plan, "red") == [-8, -8, -8, _, _, _, _, _, -8, _, _, _]
+
+
+def test_the_ends_of_a_backward_prompt_file_run_backwards():
+    plan = Plan.of([on("red", 8)], "backward", [End("red", 3)])
     assert picture(plan, "red") == [_, _, _, _, -8, -8, -8, -8, -8, _, _, _]
+    assert picture(plan.without_end("red", 0), "red")[:9] == [-8] * 9
 
 
 def test_a_swap_takes_prompts_and_ends_along():
@@ -63,14 +78,14 @@ def test_a_swap_takes_prompts_and_ends_along():
     assert picture(swapped, "red") == [0, 0, 0, 0, 1, 1, 1, 1, 1, _, _, _]
     assert picture(swapped, "blue") == [_, 1, 1, 1, 0, 5, 5, _, _, 1, 1, 1]
     assert on("blue", 5, "red") in swapped.prompts
-    assert swapped.ends == (End("blue", 7),)
+    assert swapped.ends == (End("red", 9), End("blue", 7))
     assert picture(swapped.without_prompt("blue", 5), "blue")[4:7] == [0, 0, 0]
 
 
-def test_a_correction_after_a_swap_keeps_the_name_that_it_was_given():
+def test_a_correction_after_a_swap_keeps_its_name_and_stops_at_the_edge():
     plan = Plan.of([on("red", 0), on("blue", 1)]).with_swap("red", "blue", 4, 9)
     plan = plan.with_prompt(on("red", 6))
-    assert picture(plan, "red") == [0, 0, 0, 0, 1, 1, 6, 6, 6, 6, 6, 6]
+    assert picture(plan, "red") == [0, 0, 0, 0, 1, 1, 6, 6, 6, 0, 0, 0]
     assert picture(plan, "blue") == [_, 1, 1, 1, 0, 0, 0, 0, 0, 1, 1, 1]
 
 
@@ -90,7 +105,7 @@ def test_extending_fills_only_what_nothing_covers():
 
 
 def test_two_objects_with_one_prompt_have_results_of_their_own():
-    assert len(Plan.of([on("a", 0, "red"), on("b", 0, "red")]).timeline.legs()) == 2
+    assert len(Plan.of([on("a", 0, "red"), on("b", 0, "red")]).timeline.tracklets()) == 2
 
 
 def test_a_plan_with_thousands_of_prompts_can_be_copied():
@@ -126,12 +141,12 @@ def plans(draw):
     names, frames = st.sampled_from("abc"), st.integers(0, 12)
     for _ in range(draw(st.integers(0, 10))):
         name, frame, kind = draw(names), draw(frames), draw(st.integers(0, 4))
-        lane = plan.lanes[name]
+        track = plan.tracks[name]
         if kind == 0 and (other := draw(names)) != name:
             plan = plan.with_swap(name, other, frame, draw(st.none() | st.integers(frame + 1, 14)))
-        elif kind == 1 and lane.keyframe_at(frame):
+        elif kind == 1 and track.keyframe_at(frame):
             plan = plan.without_prompt(name, frame)
-        elif kind == 1 and lane.leg_at(frame):
+        elif kind == 1 and track.tracklet_at(frame):
             plan = plan.with_end(name, frame)
         else:
             shapes = draw(st.sampled_from([{"mask": np.eye(4)}, {"points": [(1.5, 2)]}]))
@@ -150,12 +165,12 @@ def test_a_plan_survives_json(plan):
 def test_no_result_is_shown_twice_and_each_prompt_shows_on_its_frame(plan):
     assert all(len(set(shown.values())) == len(shown) for shown in keys(plan))
     for prompt in plan.prompts:
-        assert plan.lanes[prompt.object].leg_at(prompt.frame).prompt.frame == prompt.frame
+        assert plan.tracks[prompt.object].tracklet_at(prompt.frame).prompt.frame == prompt.frame
 
 
 @given(plans(), st.integers(0, 12), st.integers(1, 5))
 def test_renaming_and_swapping_need_no_tracking(plan, start, length):
-    assert plan.with_name("a", "z").timeline.legs() == plan.timeline.legs()
+    assert plan.with_name("a", "z").timeline.tracklets() == plan.timeline.tracklets()
     once = plan.with_swap("a", "b", start, start + length)
     assert [set(shown.values()) for shown in keys(once)] == [set(s.values()) for s in keys(plan)]
     assert keys(once.with_swap("a", "b", start, start + length)) == keys(plan)

@@ -24,10 +24,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--direction",
         type=direction_word,
         choices=DIRECTIONS,
-        help="which way the marks carry (default: the way that this frame was tracked)",
+        help="which way the marks carry (default: forward)",
     )
     parser.add_argument("--add", action="store_true", help="let the marks start new objects")
     parser.add_argument("--no-overlay", action="store_true", help="do not draw overlay.mp4 again")
+    parser.add_argument("--source", metavar="PATH", help="where the source is, if it has moved")
+    parser.add_argument(
+        "--method", metavar="MODULE:NAME", help="your own method again, if the run used one"
+    )
     add_marking_options(parser)
     group = parser.add_argument_group("edits")
     for option, names, text in (
@@ -47,10 +51,12 @@ def run(arguments: argparse.Namespace) -> int:
     from followspot.cli.progress import follow
     from followspot.runs.job import Job
 
-    with Job.open(arguments.run_folder) as job:
+    with Job.open(arguments.run_folder, arguments.source, method=arguments.method) as job:
         plan = _edited(job, arguments)
-        if plan == job.plan:
+        if plan == job.plan and job.run.complete:
             raise FollowspotError("this changes nothing: see `followspot correct --help`")
+        if not (arguments.no_overlay or job.run.record.source.live):
+            job.source.exact_count()  # the overlay needs it: if it is gone, nothing is saved
         job.edit(plan, prepare=True)
         return follow(job, overlay=not arguments.no_overlay)
 
@@ -90,12 +96,12 @@ def _marked(job: "Job", plan: "Plan", arguments: argparse.Namespace) -> "Plan":
     prompts = []
     for (name, frame), shapes in marking.shapes.items():
         frame = _frame(arguments) if frame is None else frame
-        if name not in plan.lanes and not arguments.add:
+        if name not in plan.tracks and not arguments.add:
             raise FollowspotError(
-                f"there is no object {name!r}: name one of {', '.join(plan.lanes)} before the "
+                f"there is no object {name!r}: name one of {', '.join(plan.tracks)} before the "
                 "mark, as in NAME=X,Y,W,H, or start a new one with --add"
             )
-        if name in plan.lanes and arguments.add and not arguments.prompts:
+        if name in plan.tracks and arguments.add and not arguments.prompts:
             raise FollowspotError(f"there is already an object {name!r}: add one as NAME=X,Y,W,H")
         clicks = not {"box", "mask"} & set(shapes)
         prompts.append(

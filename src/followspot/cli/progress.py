@@ -1,5 +1,6 @@
 """Running a job in a terminal: the progress bar, Ctrl-C and the summary."""
 
+import math
 import shlex
 import signal
 import sys
@@ -15,7 +16,7 @@ from followspot.errors import FollowspotError
 from followspot.runs.job import Job
 from followspot.runs.storage import files
 from followspot.runs.storage.folder import Run
-from followspot.runs.storage.review import most_pressing
+from followspot.settings import METHODS
 
 _LISTED_SPANS = 10
 _LISTED_OBJECTS = 10
@@ -32,6 +33,8 @@ def follow(job: Job, overlay: bool) -> int:
         with _pausing(job) as interrupted, _bar("tracking", total) as bar:
             for _ in results:
                 count += 1
+                if count > (bar.total or math.inf):  # a correction made more work than its own
+                    bar.total = count + (job.frames_left() or 0)
                 bar.update()
     except FollowspotError:
         if live and count:
@@ -40,18 +43,26 @@ def follow(job: Job, overlay: bool) -> int:
         raise
     seconds = time.monotonic() - began
     run = job.run
-    if overlay and run.complete and not live and not (run.path / files.OVERLAY).exists():
+    finished = not job.pending()
+    if overlay and finished and not live and run.frames and not (run.path / files.OVERLAY).exists():
         with _bar("overlay", len(run.frames)) as bar:
             job.draw_overlay(bar.update)
     _summarise(run, count, seconds)
-    if interrupted and not run.complete:
-        print("Stopped, with nothing lost. To go on:")
-        source = run.record.source.path or run.name
-        print(
-            "  " + shlex.join(["followspot", "track", source, "--out", str(run.path), "--resume"])
-        )
+    if interrupted and not finished:
+        print(f"Stopped, with nothing lost. To go on:\n  {_resume_command(run)}")
         return 128 + interrupted[0]
+    if job.blocked:
+        raise FollowspotError(
+            f"{job.blocked}. All is saved: close it, and run {_resume_command(run)}"
+        )
     return 0
+
+
+def _resume_command(run: Run) -> str:
+    words = ["track", run.record.source.path or run.name, "--out", str(run.path), "--resume"]
+    if (method := run.settings.method) not in METHODS:
+        words += ["--method", method]
+    return shlex.join(["followspot", *words])
 
 
 def _bar(label: str, total: int | None) -> tqdm:
@@ -107,12 +118,13 @@ def _summarise(run: Run, count: int, seconds: float) -> None:
 
 
 def _list_spans(run: Run) -> None:
-    print("Worth reviewing:" if run.review else "Nothing stands out for review.")
-    for span in most_pressing(run.review, _LISTED_SPANS):
+    spans = [span for span in run.review if not span.checked]
+    print("Worth reviewing, riskiest first:" if spans else "Nothing stands out for review.")
+    for span in spans[:_LISTED_SPANS]:
         frames = f"{span.start}:{span.stop}"
         minutes, seconds = divmod(round(run.result(span.start).time or 0, 1), 60)
         clock = f"{minutes:.0f}:{seconds:04.1f}"
         what = f"{span.kind:<15} {', '.join(span.objects)}".rstrip()
-        print(f"  frames {frames:<12} at {clock:<8} {what}")
-    if len(run.review) > _LISTED_SPANS:
-        print(f"  and {len(run.review) - _LISTED_SPANS} more in {files.RECORD}")
+        print(f"  frames {frames:<12} at {clock:<8} risk {span.risk:.2f}  {what}")
+    if len(spans) > _LISTED_SPANS:
+        print(f"  and {len(spans) - _LISTED_SPANS} more in {files.RECORD}")

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from followspot.directions import Direction
     from followspot.runs.job import Job
 
-_OF_A_BARE_RESUME = {"run", "source", "out", "resume", "no_overlay"}
+_OF_A_BARE_RESUME = {"run", "source", "out", "resume", "no_overlay", "method"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -83,7 +83,7 @@ def _job(arguments: argparse.Namespace) -> "Job":
     if not (marking.shapes or marking.saved):
         bare = {name for name, value in vars(arguments).items() if value} <= _OF_A_BARE_RESUME
         if arguments.resume and bare and not planes.to_dict():
-            return Job.open(arguments.out, arguments.source)
+            return Job.open(arguments.out, arguments.source, method=arguments.method)
         raise FollowspotError(
             "with --resume, give the whole of the first command, or only SOURCE and --out"
             if arguments.resume

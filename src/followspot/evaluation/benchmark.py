@@ -1,7 +1,6 @@
 """Run the tracker over a data set."""
 
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,28 +11,53 @@ import numpy as np
 from followspot.errors import FollowspotError, one_line
 from followspot.evaluation.datasets import Clip, Dataset
 from followspot.evaluation.datasets.base import Start
+from followspot.evaluation.datasets.footage import Footage
 from followspot.evaluation.metrics import carry_forward
 from followspot.evaluation.record import claim
 from followspot.evaluation.result_files import Answer, ResultFolder
 from followspot.evaluation.submission import write_submission
 from followspot.geometry import Box
 from followspot.masks import Mask
-from followspot.media.prefetch import prefetch
+from followspot.media.sources import Frame
 from followspot.pictures import as_picture
 from followspot.prompts import Prompt
+from followspot.runs.engine import Engine, check_method
 from followspot.runs.parallel import check_workers, run_tasks
+from followspot.runs.planning.edits import FOREVER
+from followspot.runs.planning.plan import Plan
+from followspot.runs.propagation import Propagation, TrackedFrame
+from followspot.runs.schedule import schedule
 from followspot.settings import Settings
 
 if TYPE_CHECKING:
     from followspot.network.base import Network
-
-_FRAMES_AHEAD = 4
 
 
 class Assignment(NamedTuple):
     clip: Clip
     start: Start
     settings: Settings
+
+
+@dataclass
+class _FootageSource:
+    """A sequence as a source that can only be read from its start, so no later frame is seen."""
+
+    name: str
+    footage: Footage
+    fps: float
+    live: bool = False
+
+    def frames(
+        self, start: int = 0, stop: int | None = None, reverse: bool = False
+    ) -> Generator[Frame, None, None]:
+        assert (start, stop, reverse) == (0, None, False)
+        with closing(self.footage.frames()) as pictures:
+            for index, picture in enumerate(pictures):
+                if isinstance(picture, np.ndarray):
+                    picture = Frame(index, index / self.fps, as_picture(picture).size, picture)
+                assert isinstance(picture, Frame)
+                yield picture
 
 
 @dataclass
@@ -65,6 +89,7 @@ def benchmark(
     """
     settings = (settings or Settings()).portable()
     check_workers(workers, ray_address, settings)
+    check_method(settings)
     lacking = dataset.lacking if sequences is None else ()
     outcome = Outcome(failed=dict.fromkeys(lacking, "it is listed, but its folder is missing"))
     starts = _check(dataset.select(sequences), outcome)
@@ -93,21 +118,21 @@ def benchmark(
 
 def track_sequence(task: Assignment, network: "Network") -> Answer:
     """One pass from the first box, by a tracker that has seen nothing else."""
-    from followspot.tracking.tracker import Tracker
-
     clip, start, settings = task
-    tracker = Tracker(settings, network=network)
+    source = _FootageSource(clip.name, start.footage, clip.fps or start.footage.fps)
+    layout = Plan.of([_prompt(clip, start)]).layout
+    (pending,) = schedule(layout, range(FOREVER), {})
     boxes, seconds, confidence = [], [], []
     masks: dict[str, Mask | tuple[int, int]] = {}
-    with closing(prefetch(start.footage.frames(), _FRAMES_AHEAD)) as frames:
-        for index, frame in enumerate(frames):
-            began = time.perf_counter()
-            (found,) = tracker.update(frame, [] if index else [_prompt(clip, start)], index=index)
-            seconds.append(time.perf_counter() - began)
+    with closing(iter(Propagation(pending, layout, source, Engine(settings, network)))) as frames:
+        for tracked in frames:
+            assert isinstance(tracked, TrackedFrame)
+            (found,), index = tracked.results.values(), tracked.frame.index
+            seconds.append(tracked.seconds)
             boxes.append(shifted(found.box, clip.origin) if found.box else Box(0, 0, 0, 0))
             confidence.append(found.confidence)
             if index in start.masks:
-                masks[start.masks[index]] = found.mask or as_picture(frame).size
+                masks[start.masks[index]] = found.mask or tracked.frame.size
     if len(boxes) != start.footage.count:
         raise FollowspotError(f"{len(boxes)} of its {start.footage.count} frames could be read")
     boxes_n4 = np.array([start.box, *boxes[1:]], float)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tqdm import tqdm
 
 from followspot.errors import FORESEEN, FollowspotError, one_line
+from followspot.runs.engine import check_method
 from followspot.runs.job import Job
 from followspot.runs.manifest import read_manifest
 from followspot.runs.parallel import check_workers, run_tasks
@@ -36,6 +37,8 @@ class Outcome(NamedTuple):
     frames: int | None = None
     spans_to_review: int | None = None
     message: str = ""  # why it failed, or what was noted of its video
+    worst_risk: float | None = None  # of its spans to review, and then that span's reason
+    worst_reason: str = ""
 
 
 class _Video(NamedTuple):
@@ -65,6 +68,7 @@ def run_batch(
     """
     out, settings = Path(out).resolve(), (settings or Settings()).portable()
     check_workers(workers, ray_address, settings)
+    check_method(settings)
     listings = read_manifest(Path(manifest))
     if Path(manifest).resolve() == out / SUMMARY:
         raise FollowspotError(f"the batch would replace its own manifest: rename {SUMMARY}")
@@ -129,12 +133,18 @@ def _track(video: _Video, network: "Network") -> Outcome:
             pass
         if video.overlay:
             job.draw_overlay()
+        if job.blocked:
+            raise FollowspotError(f"{job.blocked}: close it, and add --resume")
         return _done(video.waiting, job.run)
 
 
 def _done(waiting: Outcome, run: Run) -> Outcome:
     notes = "; ".join(run.record.notes)
-    return Outcome(waiting.run, waiting.video, "done", len(run.frames), len(run.review), notes)
+    done = Outcome(waiting.run, waiting.video, "done", len(run.frames), len(run.review), notes)
+    worst = next(iter(run.review), None)
+    return done._replace(
+        worst_risk=worst.risk if worst else 0.0, worst_reason=worst.reason if worst else ""
+    )
 
 
 def _failed(waiting: Outcome, error: Exception) -> Outcome:

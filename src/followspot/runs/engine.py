@@ -17,6 +17,8 @@ class Engine:
         self._loading = threading.Lock()
 
     def network(self) -> "Network":
+        """Loads a user's own method first, so that a mistake in it is met before any work."""
+        check_method(self.settings)
         with self._loading:
             if self._network is None:
                 from followspot.network.loading import load_network
@@ -24,7 +26,13 @@ class Engine:
                 self._network = load_network(self.settings)
             return self._network
 
-    def tracker(self, explain: bool = False) -> "Tracker":
+    def tracker(self, explain: bool = False, fps: float = 30.0) -> "Tracker":
         from followspot.tracking.tracker import Tracker
 
-        return Tracker(self.settings, network=self.network(), explain=explain)
+        return Tracker(self.settings, network=self.network(), explain=explain, fps=fps)
+
+
+def check_method(settings: Settings) -> None:
+    from followspot.methods.catalogue import method_for
+
+    method_for(settings)

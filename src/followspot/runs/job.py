@@ -4,7 +4,7 @@ import inspect
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from itertools import chain
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -15,18 +15,20 @@ from followspot.media.prefetch import in_bursts, prefetch
 from followspot.media.sources import Source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, ObjectResult
-from followspot.runs.engine import Engine
+from followspot.runs.engine import Engine, check_method
 from followspot.runs.overlays import GrowingOverlay, draw_overlay
 from followspot.runs.planning.edits import FOREVER
 from followspot.runs.planning.plan import Plan
+from followspot.runs.planning.timeline import Layout, with_repairs
+from followspot.runs.propagation import Checkpoint, Propagation, TrackedFrame
 from followspot.runs.request import Request, check_same_source
-from followspot.runs.schedule import Task, check_frames, check_source, schedule
+from followspot.runs.schedule import PendingTracklet, check_frames, check_source, schedule
 from followspot.runs.storage import files
-from followspot.runs.storage.folder import Run
+from followspot.runs.storage.folder import Run, ShownFrame, check_run
 from followspot.runs.storage.opening import check_replaceable, claim_folder, lock_folder
 from followspot.runs.storage.origin import Location, Origin
 from followspot.runs.storage.record import Record
-from followspot.runs.sweep import Checkpoint, Sweep
+from followspot.runs.storage.review import PinnedSpan, Span
 from followspot.runs.writer import RunWriter
 
 if TYPE_CHECKING:
@@ -58,10 +60,11 @@ class Job:
         cleanup: ExitStack,
         source: Source | None,
         network: "Network | None",
+        method: str | None = None,
     ) -> None:
         cleanup.callback(writer.store.close)
         self._writer, self._cleanup = writer, cleanup.pop_all()
-        self._source, self._network = source, network
+        self._source, self._network, self._method = source, network, method
         self._engine: Engine | None = None
         self._opening = threading.Lock()
         self._tracking: Generator[FrameResult, None, None] | None = None
@@ -83,13 +86,14 @@ class Job:
             record = request.to_record(source, folder)
             claim_folder(folder, cleanup)
             check_replaceable(folder, record.source, overwrite)
+            check_method(request.settings)
             if request.plan.prompts:
                 network = Engine(request.settings, network).network()
             files.remove_run(folder)
             writer = RunWriter(folder, record)
             writer.update()  # first, so that a kill leaves no tables without their record
             writer.publish(writer.run, complete=False)
-            return cls(writer, cleanup, source, network)
+            return cls(writer, cleanup, source, network, request.settings.method)
 
     @classmethod
     def resume(
@@ -100,15 +104,25 @@ class Job:
         if not (folder / files.RECORD).exists():
             return cls.create(folder, request, network=network)
         request.check_resumes(folder)
-        return cls.open(folder, request.source, network=network)
+        return cls.open(folder, request.source, network=network, method=request.settings.method)
 
     @classmethod
     def open(
-        cls, folder: str | Path, source: Location | None = None, *, network: "Network | None" = None
+        cls,
+        folder: str | Path,
+        source: Location | None = None,
+        *,
+        network: "Network | None" = None,
+        method: str | None = None,
     ) -> "Job":
-        """Open an earlier run. `source` says where its source is now, if that has moved."""
+        """Open an earlier run. `source` says where its source is now, if that has moved.
+
+        A run that used a method of your own is tracked further only if `method` names it again.
+        """
         folder = Path(folder)
-        Run.open(folder)  # so that no lock is left in a folder that is not a run's
+        began = check_run(folder).settings["method"]  # first, to leave no lock in another folder
+        if method not in (None, began):
+            raise FollowspotError(f"the run in {folder} began with method={began}, not {method}")
         with ExitStack() as cleanup:
             lock_folder(folder, cleanup)
             record = Record.load(folder)
@@ -117,7 +131,7 @@ class Job:
                 opened = cleanup.enter_context(origin.open_at(source))
                 origin = Origin.of(opened, source, origin.fps_given, folder)
                 check_same_source(origin, record.source, folder)
-            job = cls(RunWriter(folder, record), cleanup, opened, network)
+            job = cls(RunWriter(folder, record), cleanup, opened, network, method)
         if origin.path != record.source.path:
             job._writer.update(source=origin)
         return job
@@ -146,15 +160,22 @@ class Job:
         if plan == self.plan:
             return
         check_frames(plan, self.run.record.frames)
-        if self._is_spent() and plan.timeline.legs() - self.plan.timeline.legs():
+        if self._is_spent() and plan.timeline.tracklets() - self.plan.timeline.tracklets():
             raise FollowspotError(f"{self.run.name} was live: its frames cannot be tracked again")
-        if self._sweeps(plan):
+        if self._passes(with_repairs(plan.layout, self._writer.repairs_under(plan))):
             check_source(plan, self.source)
             if not self.source.live:
                 check_frames(plan, range(self.run.record.start, self.source.exact_count()))
             if prepare:
                 self._writer.check_weights(self.engine.network().describe())
         self._writer.save_plan(plan)
+
+    def tick(self, span: Span, checked: bool = True) -> None:
+        """Tick off a span of the review, or open it again. New results on its frames reopen it."""
+        record = self.run.record
+        pinned = PinnedSpan.of(span, record.timeline)
+        others = (tick for tick in record.checked if not tick.covers(pinned))
+        self._writer.save_ticks((*others, *[pinned] * checked))
 
     def clicked(
         self,
@@ -176,30 +197,33 @@ class Job:
         """The mask that a prompt gives on its frame. Nothing is changed."""
         prompt.check_inside(self.source.size)
         frame = self.source.frame(prompt.frame)
-        return self.engine.tracker().preview(frame, prompt)
+        return self.engine.tracker(fps=float(self.source.fps)).preview(frame, prompt)
 
     @property
     def engine(self) -> Engine:
         """`engine.network()` loads the network, which else happens when it is first needed."""
         with self._opening:
-            self._engine = self._engine or Engine(self.run.settings, self._network)
+            if self._engine is None:
+                settings = self.run.settings
+                named = replace(settings, method=self._method or settings.method)
+                self._engine = Engine(named, self._network)
             return self._engine
 
     def pending(self) -> list[Pending]:
         """What `track` would do, from the last checkpoint on."""
         return [
-            Pending(task.name, span.start, span.stop, task.direction)
-            for tasks in self._sweeps(self.plan)
-            for task in tasks
-            if (span := task.frames(self._frame_count()))
+            Pending(each.name, span.start, span.stop, each.direction)
+            for pending in self._outstanding()
+            for each in pending
+            if (span := each.frames(self._frame_count()))
         ]
 
     def frames_left(self, direction: Direction = "both") -> int | None:
         """How many results `track` would yield; None where the source's length is not known."""
         total = 0
-        for tasks in _going(direction, self._sweeps(self.plan)):
+        for pending in _going(direction, self._outstanding()):
             covered, count = 0, self._frame_count()
-            for span in sorted((task.frames(count) for task in tasks), key=lambda s: s.start):
+            for span in sorted((each.frames(count) for each in pending), key=lambda s: s.start):
                 total += max(span.stop - max(span.start, covered), 0)
                 covered = max(covered, span.stop)
         return total if total < FOREVER // 2 else None
@@ -226,10 +250,16 @@ class Job:
 
     def publish(self) -> None:
         """Bring tracks.csv, masks.jsonl and the review up to date with the plan and results."""
+        self._outstanding()
         run = self.run
-        complete = not self._sweeps(run.plan)
+        complete = not self._passes(run.record.layout)
         if not self._writer.published or complete != run.complete:
             self._writer.publish(run, complete)
+
+    @property
+    def blocked(self) -> str | None:
+        """Why the last `publish` could not write the tables. The next one tries again."""
+        return self._writer.blocked
 
     def draw_overlay(self, progress: Callable[[], object] | None = None) -> Path:
         """The path of overlay.mp4, which is drawn unless it is up to date."""
@@ -242,8 +272,8 @@ class Job:
         with self._cleanup:
             self._stop_tracking()
             self.publish()
-            legs = self.run.record.timeline.legs()
-            self._writer.store.keep_only(legs, states=not self.run.complete)
+            shown = self.plan.timeline.tracklets()
+            self._writer.store.keep_only(shown, states=not self.run.complete)
 
     def __enter__(self) -> Self:
         return self
@@ -268,59 +298,81 @@ class Job:
         """Whether the source is live, and has had its one pass."""
         return self.run.record.source.live and self.run.record.weights is not None
 
-    def _sweeps(self, plan: Plan) -> list[list[Task]]:
+    def _passes(self, layout: Layout) -> list[list[PendingTracklet]]:
         if self._is_spent():
             return []
-        return schedule(plan, self.run.record.frames, self.run.store.progress())
+        return schedule(layout, self.run.record.frames, self.run.store.progress())
+
+    def _outstanding(self) -> list[list[PendingTracklet]]:
+        """What is left. New results are judged for repairs only once all that was due is tracked,
+        so that the passes are the same however often they are interrupted."""
+        if passes := self._passes(self.run.record.layout):
+            return passes
+        if not self.run.complete:
+            self._writer.save_plan()
+        return self._passes(self.run.record.layout)
 
     def _track(
         self, direction: Direction, overlay: bool, bursts: bool
     ) -> Generator[FrameResult, None, None]:
         while not self._paused:
-            plan = self.plan
-            sweeps = self._sweeps(plan)
-            tasks = next(_going(direction, sweeps), None)
-            if tasks is None:
+            self._outstanding()
+            record = self.run.record  # one snapshot, as another thread may edit
+            passes = self._passes(record.layout)
+            if (pending := next(_going(direction, passes), None)) is None:
                 break
-            is_first = self.run.record.weights is None
-            one_pass = is_first and len(sweeps) == 1 and tasks[0].direction == "forward"
-            yield from self._sweep(plan, tasks, overlay and one_pass, bursts)
+            one_pass = record.weights is None and len(passes) == 1 and pending[0].tracklet.step > 0
+            yield from self._propagate(record, pending, overlay and one_pass, bursts)
         self.publish()
 
-    def _sweep(
-        self, plan: Plan, tasks: list[Task], draws: bool, bursts: bool
+    def _propagate(
+        self, record: Record, pending: list[PendingTracklet], draws: bool, bursts: bool
     ) -> Generator[FrameResult, None, None]:
-        source, writer, record = self.source, self._writer, self.run.record
-        number = writer.begin_sweep(tasks, self.engine.network().describe())
-        sweep = Sweep(tasks, plan.timeline, source, self.engine, self.run.store, record.explain)
+        source, writer, store = self.source, self._writer, self.run.store
+        number = writer.begin_propagation(pending, self.engine.network().describe())
+        propagation = Propagation(
+            pending, record.layout, source, self.engine, store, explain=record.explain, durable=True
+        )
         with ExitStack() as cleanup:
             cleanup.callback(writer.note, source)
             overlay = GrowingOverlay(self.run, source) if draws else None
             if overlay:
                 cleanup.callback(overlay.close)
-            listening = True
-            gathered = in_bursts(iter(sweep), _BURST_SECONDS if bursts and not source.live else 0)
-            ahead = cleanup.enter_context(closing(prefetch(gathered, _TRACKED_AHEAD)))
-            for item in chain.from_iterable(ahead):
-                if isinstance(item, Checkpoint):
-                    writer.store.checkpoint(*item)
-                    continue
-                shown = writer.add(item, number)
+            listening, timeline = True, record.timeline
+            seconds = _BURST_SECONDS if bursts and not source.live else 0
+            ahead = prefetch(in_bursts(iter(propagation), seconds), _TRACKED_AHEAD)
+            for tracked, shown in self._saved(cleanup.enter_context(closing(ahead)), number):
                 result = shown.result()
                 if overlay:
-                    overlay.add(item.frame, result)
+                    overlay.add(tracked.frame, result)
                 try:
-                    if listening and any(place.leg in item.results for place, _ in shown.entries):
+                    if listening and any(p.tracklet in tracked.results for p, _ in shown.entries):
                         yield result
                 except GeneratorExit:  # the caller has left its loop: pause, to lose nothing
                     listening, self._paused = False, True
-                if self._paused or (self.plan is not plan and self.plan.timeline != plan.timeline):
-                    sweep.stop()
-            if sweep.source_stop is not None:
-                writer.update(stop=sweep.source_stop)
+                if (now := self.run.record.timeline) is not timeline and now == timeline:
+                    timeline = now
+                if self._paused or now is not timeline:
+                    propagation.stop()
+            if propagation.source_stop is not None:
+                writer.update(stop=propagation.source_stop)
             if overlay:
                 overlay.finish(self.run)
 
+    def _saved(
+        self, bursts: Iterable[list[TrackedFrame | Checkpoint]], number: int
+    ) -> Iterator[tuple[TrackedFrame, ShownFrame]]:
+        """Each frame once it is stored. A checkpoint is stored after the frames before it."""
+        for burst in bursts:
+            frames = [item for item in burst if isinstance(item, TrackedFrame)]
+            shown = self._writer.add(frames, number) if frames else []
+            for item in burst:
+                if isinstance(item, Checkpoint):
+                    self._writer.store.checkpoint(*item)
+            yield from zip(frames, shown, strict=True)
 
-def _going(direction: Direction, sweeps: list[list[Task]]) -> Iterator[list[Task]]:
-    return (tasks for tasks in sweeps if direction in ("both", tasks[0].direction))
+
+def _going(
+    direction: Direction, passes: list[list[PendingTracklet]]
+) -> Iterator[list[PendingTracklet]]:
+    return (pending for pending in passes if direction in ("both", pending[0].direction))

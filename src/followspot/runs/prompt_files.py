@@ -13,6 +13,7 @@ from followspot.media.bitmaps import read_drawing
 from followspot.pictures import check_picture_size
 from followspot.prompts import DEFAULT_OBJECT, Prompt
 from followspot.runs.planning.edits import End, check_frame
+from followspot.runs.planning.format1 import plan_of_record
 from followspot.runs.planning.plan import Plan
 from followspot.runs.sheets import Cells, located, read_sheet, read_text
 
@@ -109,7 +110,7 @@ class Marking:
         try:
             values = json.loads(text)
             if isinstance(values, dict) and "swaps" in values:
-                self.saved = Plan.from_dict(values)
+                self.saved = plan_of_record(values)
                 return
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise FollowspotError(f"{path} is not valid JSON of prompts: {error}") from None

@@ -1,69 +1,98 @@
-"""What is out of date: the legs that a plan shows further than they have been tracked."""
+"""What is left to track: the tracklets that a run shows further than they have been tracked."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.media.sources import Source
-from followspot.runs.planning.edits import FOREVER, Swap
+from followspot.runs.planning.edits import FOREVER
 from followspot.runs.planning.plan import Plan
-from followspot.runs.planning.timeline import Leg
+from followspot.runs.planning.timeline import Layout, Tracklet, frames_by_tracklet
 from followspot.runs.storage.store import Progress
 
 
-class Task(NamedTuple):
-    """Track `leg` from frame `first` to frame `last`, both included."""
+class PendingTracklet(NamedTuple):
+    """It is to be tracked from frame `first` to frame `last`, both included."""
 
     name: str
-    leg: Leg
+    tracklet: Tracklet
     first: int
     last: int
-    first_shown: int  # going both ways, the prompted frame is tracked twice and shown once
+    first_shown: int  # the frames before it only lead there
+
+    @property
+    def key(self) -> str:
+        return self.tracklet.key
 
     @property
     def resumes(self) -> bool:
-        return self.first != self.leg.prompt.frame
+        return self.first != self.tracklet.start
 
     @property
     def direction(self) -> Direction:
-        return "forward" if self.leg.step > 0 else "backward"
+        return "forward" if self.tracklet.step > 0 else "backward"
 
-    def frames(self, count: int = FOREVER) -> range:
-        """Those that it adds, ascending, in a source of `count` frames."""
-        if self.leg.step > 0:
-            return range(max(self.first, self.first_shown), min(self.last + 1, count))
+    def frames(self, stop: int = FOREVER) -> range:
+        """Those that it adds, ascending, in a source that ends before frame `stop`."""
+        if self.tracklet.step > 0:
+            return range(max(self.first, self.first_shown), min(self.last + 1, stop))
         return range(self.last, min(self.first, self.first_shown) + 1)
 
 
-def schedule(plan: Plan, frames: range, progress: Mapping[str, Progress]) -> list[list[Task]]:
-    """The tasks, grouped into sweeps over the source, in the order that they are to run."""
-    shown: dict[Leg, list[range]] = defaultdict(list)
-    names: dict[Leg, str] = {}
-    for name, lane in plan.lanes.items():
-        for start, stop, leg in lane.stretches():
+def schedule(
+    layout: Layout, frames: range, progress: Mapping[str, Progress]
+) -> list[list[PendingTracklet]]:
+    """What is left, grouped into passes over the source, in the order that they are to run."""
+    shown: dict[Tracklet, list[range]] = defaultdict(list)
+    names: dict[Tracklet, str] = {}
+    for name, stretches in layout.items():
+        for start, stop, tracklet in stretches:
             if part := range(max(start, frames.start), min(stop, frames.stop)):
-                shown[leg].append(part)
-                names.setdefault(leg, name)
-    sweeps: dict[tuple[bool, bool], list[Task]] = defaultdict(list)
-    for leg, parts in shown.items():
-        first_shown, last = (min(p[0] for p in parts), max(p[-1] for p in parts))[:: leg.step]
-        done = progress.get(leg.key)
-        if done and (last - done.reached) * leg.step <= 0:
-            continue
-        first = done.reached + leg.step if done and done.place is not None else leg.prompt.frame
-        # A leg that another replaces for a while would fight it for the object, so it goes first.
-        always_shown = sum(map(len, parts)) >= abs(last - leg.prompt.frame)
-        sweeps[leg.step < 0, always_shown].append(Task(names[leg], leg, first, last, first_shown))
-    return [sweeps[kind] for kind in sorted(sweeps)]
+                shown[tracklet].append(part)
+                names.setdefault(tracklet, name)
+    whole = []
+    for tracklet, parts in shown.items():
+        ends = min(part[0] for part in parts), max(part[-1] for part in parts)
+        first_shown, last = ends[:: tracklet.step]
+        whole.append(PendingTracklet(names[tracklet], tracklet, tracklet.start, last, first_shown))
+    depths = _depths(whole)
+    passes: dict[tuple[bool, bool, int], list[PendingTracklet]] = defaultdict(list)
+    for pending in whole:
+        tracklet, done = pending.tracklet, progress.get(pending.key)
+        if done and not _meet(done.holes, shown[tracklet]):
+            if (pending.last - done.reached) * tracklet.step <= 0:
+                continue
+            if done.place is not None:
+                pending = pending._replace(first=done.reached + tracklet.step)
+        passes[tracklet.is_repair, tracklet.step < 0, depths[pending.key]].append(pending)
+    return [passes[kind] for kind in sorted(passes)]
+
+
+def _depths(whole: Sequence[PendingTracklet]) -> dict[str, int]:
+    """Two tracklets of one object that cross the same frames get different passes, where they
+    cannot fight for it. Progress plays no part, so a resumed run makes the same passes."""
+    depths = {}
+    reached: dict[tuple[str, int, bool], list[int]] = defaultdict(list)  # the last frame, by depth
+    for pending in sorted(whole, key=lambda each: each.first * each.tracklet.step):
+        step = pending.tracklet.step
+        lasts = reached[pending.name, step, pending.tracklet.is_repair]
+        free = (depth for depth, last in enumerate(lasts) if (pending.first - last) * step > 0)
+        depths[pending.key] = depth = next(free, len(lasts))
+        lasts[depth : depth + 1] = [pending.last]
+    return depths
+
+
+def _meet(first: Sequence[range], second: Sequence[range]) -> bool:
+    return any(a.start < b.stop and b.start < a.stop for a in first for b in second)
 
 
 def check_frames(plan: Plan, frames: range) -> None:
     """Refuse a plan that reaches outside a run's frames."""
     for prompt in plan.prompts:
         check_within(frames, prompt.frame, f"the prompt of {prompt.object!r} on frame")
-    for swap in (edit for edit in plan.edits if isinstance(edit, Swap)):
+    for swap in plan.swaps:
         nearest = min(max(swap.start, frames.start), (swap.stop or FOREVER) - 1)
         check_within(frames, nearest, "the swap on frame")
 
@@ -78,6 +107,5 @@ def check_source(plan: Plan, source: Source) -> None:
     """Refuse a plan that does not fit the source's picture, or its being live."""
     for prompt in plan.prompts:
         prompt.check_inside(source.size)
-    legs = (leg for lane in plan.lanes.values() for _, _, leg in lane.stretches())
-    if source.live and any(leg.step < 0 for leg in legs):
+    if source.live and any(tracklet.step < 0 for tracklet in frames_by_tracklet(plan.layout)):
         raise FollowspotError("a live source can only be tracked forwards")

@@ -13,14 +13,15 @@ from followspot.media.live import DEFAULT_TIMEOUT
 from followspot.media.planes import Planes
 from followspot.prompts import Prompt
 from followspot.results import FrameResult
-from followspot.runs.engine import Engine
+from followspot.runs.engine import Engine, check_method
 from followspot.runs.planning.plan import Plan
+from followspot.runs.propagation import Propagation, TrackedFrame
 from followspot.runs.request import Frames, Request, first_frame
 from followspot.runs.schedule import schedule
 from followspot.runs.storage import files
+from followspot.runs.storage.entries import rival_name
 from followspot.runs.storage.origin import Location
 from followspot.runs.storage.store import Store, StoreWriter
-from followspot.runs.sweep import Step, Sweep
 from followspot.settings import Settings
 
 if TYPE_CHECKING:
@@ -73,25 +74,28 @@ def _checked_frames(frames: object) -> Frames:
 
 
 def _results(request: Request, engine: Engine) -> Generator[FrameResult, None, None]:
-    timeline, sweeps = request.plan.timeline, schedule(request.plan, request.span, {})
+    plan, passes = request.plan, schedule(request.plan.layout, request.span, {})
     with ExitStack() as cleanup:
         source = cleanup.enter_context(request.open_source())
+        check_method(request.settings)
         yield FrameResult(0, ())
         store = writer = None
-        if len(sweeps) > 1:  # a later sweep must know which pixels an earlier one took
+        if len(passes) > 1:  # a later pass must know which pixels an earlier one took
             path = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), files.STORE)
             store, writer = Store(path), cleanup.enter_context(closing(StoreWriter(path)))
-        for number, tasks in enumerate(sweeps):
-            sweep = Sweep(tasks, timeline, source, engine, store, request.explain, revises=False)
-            for step in cleanup.enter_context(closing(iter(sweep))):
-                if not isinstance(step, Step):
-                    continue
-                if writer and tasks is not sweeps[-1]:
-                    writer.add(step.stored(number), {})
+        for number, pending in enumerate(passes):
+            frames = Propagation(
+                pending, plan.layout, source, engine, store, explain=request.explain
+            )
+            for tracked in cleanup.enter_context(closing(iter(frames))):
+                assert isinstance(tracked, TrackedFrame)
+                if writer and pending is not passes[-1]:
+                    writer.add([tracked.stored(number)])
+                shown = list(plan.timeline.at(tracked.frame.index))
                 objects = tuple(
-                    replace(step.results[shown.leg], object=shown.name, id=shown.id)
-                    for shown in timeline.at(step.frame.index)
-                    if shown.leg in step.results
+                    replace(found, object=name, id=id, rival=rival_name(found.rival, shown))
+                    for name, id, key in shown
+                    if (found := tracked.results.get(key))
                 )
                 if objects:
-                    yield FrameResult(step.frame.index, objects, step.frame.time)
+                    yield FrameResult(tracked.frame.index, objects, tracked.frame.time)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,17 @@ from typing import Any
 from followspot.errors import FollowspotError
 from followspot.media.sources import Source
 from followspot.runs.planning.plan import Plan
-from followspot.runs.schedule import Task
+from followspot.runs.planning.timeline import Repair, Timeline, with_repairs
+from followspot.runs.propagation import TrackedFrame
+from followspot.runs.schedule import PendingTracklet
 from followspot.runs.storage import files
+from followspot.runs.storage.contests import find_repairs
 from followspot.runs.storage.folder import Run, ShownFrame
+from followspot.runs.storage.migration import upgrade
 from followspot.runs.storage.record import Record
-from followspot.runs.storage.review import Reviewer
+from followspot.runs.storage.review import PinnedSpan, Reviewer, riskiest, with_ticks
 from followspot.runs.storage.store import StoreWriter
 from followspot.runs.storage.tables import append_to_tables, write_tables
-from followspot.runs.sweep import Step
 
 
 class RunWriter:
@@ -24,10 +28,15 @@ class RunWriter:
 
     def __init__(self, folder: Path, record: Record) -> None:
         self.run = Run(folder, record)
-        self.store = StoreWriter(folder / files.STORE)
         self.published = record.complete  # the tables and the review match the results, in order
+        self.blocked: str | None = None  # why the tables could not be written, the last time
         self._appending = False  # the tables match the results, perhaps out of order
         self._lock = threading.RLock()
+        if record.old_timeline:
+            upgrade(folder, record)
+            self.update(old_timeline=None, complete=False)
+            self.published = False
+        self.store = StoreWriter(folder / files.STORE)
 
     def update(self, **changes: Any) -> None:
         with self._lock:
@@ -35,11 +44,26 @@ class RunWriter:
             record.save(self.run.path)
             self.run = Run(self.run.path, record)
 
-    def save_plan(self, plan: Plan) -> None:
+    def repairs_under(self, plan: Plan) -> tuple[Repair, ...]:
+        """A live source's frames are gone, so its results stand."""
+        return () if self.run.record.source.live else find_repairs(plan, self.run.store)
+
+    def save_plan(self, plan: Plan | None = None) -> None:
+        """Save a new plan, or the present one, with the repairs that the results need under it."""
         with self._lock:
-            self.outdate()
-            self.update(plan=plan, timeline=plan.timeline, complete=False)
-            self._appending = False
+            record = self.run.record
+            plan = plan or record.plan
+            repairs = self.repairs_under(plan)
+            if plan is not record.plan or repairs != record.repairs:
+                self.outdate()
+                timeline = Timeline.of(with_repairs(plan.layout, repairs))
+                self.update(plan=plan, repairs=repairs, timeline=timeline, complete=False)
+                self._appending = False
+
+    def save_ticks(self, checked: tuple[PinnedSpan, ...]) -> None:
+        with self._lock:
+            record = self.run.record
+            self.update(checked=checked, review=with_ticks(record.review, checked, record.timeline))
 
     def outdate(self) -> None:
         """The results are about to change. Nothing named overlay.mp4 may show the old ones."""
@@ -56,13 +80,13 @@ class RunWriter:
                 f"{before['name']} at {before['revision']}"
             )
 
-    def begin_sweep(self, tasks: Sequence[Task], weights: dict[str, str]) -> int:
-        """Make way for these tasks' results. Gives the sweep's number."""
+    def begin_propagation(self, pending: Sequence[PendingTracklet], weights: dict[str, str]) -> int:
+        """Make way for these tracklets' results. Gives the pass's number."""
         self.check_weights(weights)
         self.outdate()
         self.update(weights=weights, complete=False)
-        fresh = [task.leg.key for task in tasks if not task.resumes]
-        number = self.store.begin_sweep(tasks[0].leg.step, fresh)
+        fresh = [each.key for each in pending if not each.resumes]
+        number = self.store.begin_propagation(pending[0].tracklet.step, fresh)
         if self.store.discard_provisional() and self._appending:
             self.publish(self.run, complete=False)  # or the tables would get those rows twice
         return number
@@ -74,29 +98,48 @@ class RunWriter:
         if (notes, source.dropped) != (record.notes, record.dropped):
             self.update(notes=notes, dropped=source.dropped)
 
-    def add(self, step: Step, sweep: int) -> ShownFrame:
-        stored, results = step.stored(sweep), step.results
-        self.store.add(stored, {leg: r.workings for leg, r in results.items() if r.workings})
+    def add(self, frames: Sequence[TrackedFrame], propagation: int) -> list[ShownFrame]:
+        """Store the frames in one transaction. Gives each as it is now shown."""
+        stored = [tracked.stored(propagation) for tracked in frames]
+        self.store.add(stored)
+        shown_frames = []
         with self._lock:
-            everything = stored._replace(entries=step.fixed | stored.entries)
-            shown = ShownFrame.of(everything, self.run.record.timeline)
-            if self._appending:
-                new = [(place, entry) for place, entry in shown.entries if place.leg in results]
-                append_to_tables(self.run.path, shown._replace(entries=new))
             self.published = False
-        return shown
+            for tracked, own in zip(frames, stored, strict=True):
+                everything = own._replace(entries=tracked.fixed | own.entries)
+                shown_frames.append(shown := ShownFrame.of(everything, self.run.record.timeline))
+                if self._appending:
+                    new = [pair for pair in shown.entries if pair[0].tracklet in own.entries]
+                    with self._unless_blocked():
+                        append_to_tables(self.run.path, shown._replace(entries=new))
+        return shown_frames
 
     def publish(self, run: Run, complete: bool) -> None:
         """Write the tables again from the store, in order, and review them on the way."""
-        reviewer = Reviewer(float(run.fps))
+        reviewer, timeline = Reviewer(float(run.fps)), run.record.timeline
 
         def reviewed() -> Iterator[ShownFrame]:
             for shown in run.shown_frames():
-                reviewer.add(shown.frame, shown.thumbnail, shown.rows())
+                reviewer.add(shown.entries)
                 yield shown
 
-        write_tables(run.path, reviewed())
+        self.blocked = None
+        with self._unless_blocked():
+            write_tables(run.path, reviewed())
+        inherited = filter(None, (pinned.span(timeline) for pinned in run.record.inherited))
+        spans = riskiest([*reviewer.spans(), *inherited])
         with self._lock:
-            if self.run.plan is run.plan:  # or an edit from another thread has overtaken this
-                self.update(review=reviewer.spans(), complete=complete)
-                self.published = self._appending = True
+            if self.run.record.timeline is timeline:  # or an edit has overtaken this
+                review = with_ticks(spans, self.run.record.checked, timeline)
+                self.published = self._appending = self.blocked is None
+                self.update(review=review, complete=complete and self.published)
+
+    @contextmanager
+    def _unless_blocked(self) -> Iterator[None]:
+        """Windows lets nobody write a file that Excel has open. The tables can wait."""
+        try:
+            yield
+        except PermissionError as error:
+            name = Path(error.filename2 or error.filename or files.TRACKS).name
+            self.blocked = f"{name} is out of date, as another program has it open"
+            self._appending = False

@@ -15,11 +15,13 @@ _MOST_UNREAD = 64
 
 
 class Lanes:
-    """Kept by leg, as results are stored, so that no edit makes it read the store again."""
+    """Kept by tracklet, as results are stored, so that no edit makes it read the store again."""
 
     def __init__(self, store: Store, frame_count: int) -> None:
-        # Inverted, so that the memory of frames that a leg never reaches is never touched.
-        self._legs: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(frame_count, np.uint8))
+        # Inverted, so that the memory of frames that it never reaches is never touched.
+        self._tracklets: dict[str, np.ndarray] = defaultdict(
+            lambda: np.zeros(frame_count, np.uint8)
+        )
         self.result_count = 0
         self._store, self._unread, self._reading = store, range(0), threading.RLock()
 
@@ -35,9 +37,9 @@ class Lanes:
     def add(self, frames: Iterable[StoredFrame]) -> None:
         for stored in frames:
             self.result_count += len(stored.entries)
-            for leg, entry in stored.entries.items():
+            for key, entry in stored.entries.items():
                 level = 1 + round(253 * entry.confidence) if entry.area else HIDDEN
-                self._legs[leg][stored.frame] = UNTRACKED - level
+                self._tracklets[key][stored.frame] = UNTRACKED - level
 
     def levels(self, pieces: Sequence[Piece], frames: range, columns: int) -> bytes:
         """One object's least level in each of `columns` equal parts of `frames`."""
@@ -45,8 +47,8 @@ class Lanes:
         inverted = np.zeros(len(frames), np.uint8)
         for piece in pieces:
             start, stop = max(piece.start, frames.start), min(piece.stop, frames.stop)
-            if start < stop and piece.leg in self._legs:
-                part = self._legs[piece.leg][start:stop]
+            if start < stop and piece.tracklet in self._tracklets:
+                part = self._tracklets[piece.tracklet][start:stop]
                 inverted[start - frames.start : stop - frames.start] = part
         edges = np.arange(columns) * len(frames) // columns
         return (UNTRACKED - np.maximum.reduceat(inverted, edges)).astype(np.uint8).tobytes()

@@ -92,7 +92,7 @@ def lanes(
     """`columns` bytes for each of `rows` objects from the `first`."""
     if not (frames := range(len(session.times))[start:stop]):
         raise FollowspotError(f"the frames {start}:{stop} are none of this source's")
-    chosen = list(session.job.plan.timeline.pieces.values())[first : first + rows]
+    chosen = list(session.job.run.record.timeline.pieces.values())[first : first + rows]
     levels = (session.lanes.levels(pieces, frames, columns) for pieces in chosen)
     return Response(b"".join(levels), media_type=_BINARY)
 

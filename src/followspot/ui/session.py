@@ -72,9 +72,9 @@ class Session:
     def edit(self, edit: Edit) -> str | None:
         """Make and save a change. Gives the name of an object that it brought in."""
         with self._editing:
-            before = self.job.plan.lanes
+            before = self.job.plan.tracks
             self._change(lambda: self._history.apply(edit.label, edit.applied))
-            return next((name for name in self.job.plan.lanes if name not in before), None)
+            return next((name for name in self.job.plan.tracks if name not in before), None)
 
     def undo(self) -> None:
         self._change(self._history.undo)

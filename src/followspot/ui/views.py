@@ -23,12 +23,12 @@ def run_view(job: Job) -> dict[str, Any]:
         {
             "name": name,
             "colour": run.colours[name],
-            "prompts": [keyframe.frame for keyframe in lane.keyframes],
-            "ends": [ending.frame for ending in lane.endings],
-            "stretches": [(start, min(stop, count)) for start, stop, _ in lane.stretches()],
+            "prompts": [keyframe.frame for keyframe in track.keyframes],
+            "ends": [ending.frame for ending in track.endings()],
+            "stretches": [(start, min(stop, count)) for start, stop, _ in track.stretches()],
             "pending": pending[name],
         }
-        for name, lane in run.plan.lanes.items()
+        for name, track in run.plan.tracks.items()
     ]
     return {
         "name": Path(run.name).name,

@@ -99,7 +99,9 @@ class Workspace:
                     "`followspot ui SOURCE --out DIR` keeps the run elsewhere"
                 ) from None
         else:
-            job = Job.open(folder, source, network=network)
+            is_named = self._settings.method == settings.method
+            method = self._settings.method if is_named else None
+            job = Job.open(folder, source, network=network, method=method)
         try:
             self.session = Session(job, is_own)
         except BaseException:
@@ -127,7 +129,7 @@ class Workspace:
         began = Settings.from_dict(record.settings)
         asked = self._settings.portable()
         return (
-            asked in (Settings(), began)
+            asked in (Settings(), Settings(method=began.method), began)
             and self._fps in (None, record.source.fps_given)
             and self._planes.to_dict() in ({}, record.source.planes)
         )

@@ -31,6 +31,7 @@ class Clip(ABC):
     folder: Path
     annotation: Path
 
+    fps: ClassVar[float | None] = None  # the data set's frame rate, where it has its own
     origin: ClassVar[int] = 0  # the number that the annotations give the first row and column
     marks_hidden: ClassVar[bool] = False  # results say 0,0,0,0, and do not repeat the last box
     needs_every_row: ClassVar[bool] = False  # short results are an error, and not misses

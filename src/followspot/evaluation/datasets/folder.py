@@ -26,6 +26,7 @@ class SourceFootage:
     count: int
     digest: str
     stems: tuple[str, ...]  # of the frames' files, where they have them
+    fps: float
 
     @classmethod
     def at(cls, path: Path) -> "SourceFootage":
@@ -33,7 +34,9 @@ class SourceFootage:
 
         with open_source(path) as source:
             stems = [image.stem for image in getattr(source, "paths", ()) if path.is_dir()]
-            return cls(path, source.exact_count(), source.fingerprint(), tuple(stems))
+            return cls(
+                path, source.exact_count(), source.fingerprint(), tuple(stems), float(source.fps)
+            )
 
     def fingerprint(self) -> str:
         return self.digest

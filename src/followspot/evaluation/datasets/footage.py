@@ -23,6 +23,9 @@ class Footage(Protocol):
     @property
     def count(self) -> int: ...
 
+    @property
+    def fps(self) -> float: ...
+
     def fingerprint(self) -> str:
         """A cheap value that tells this footage from other footage of the same name."""
 
@@ -35,6 +38,7 @@ class NumberedImages:
 
     place: Path
     names: tuple[str, ...]
+    fps: float = 30.0
 
     @classmethod
     def at(cls, place: Path, numbers: range | None = None) -> "NumberedImages":

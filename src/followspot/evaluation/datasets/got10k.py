@@ -14,6 +14,7 @@ SIZE = 180  # of either set
 
 
 class Got10kClip(Clip):
+    fps = 10.0
     origin = 1
     needs_every_row = True
 

@@ -14,6 +14,7 @@ from followspot.prompts import Prompt, check_object_name
 from followspot.runs.planning.colours import check_colour
 
 FOREVER = 2**53  # the stop of a range that runs to the source's end
+STEPS = {"forward": (1,), "backward": (-1,), "both": (-1, 1)}
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class Mark:
     def __post_init__(self) -> None:
         check_frame(self.prompt.frame)
         check_direction(self.direction)
+
+    @property
+    def steps(self) -> tuple[int, ...]:
+        return STEPS[self.direction]
 
     @cached_property
     def shapes(self) -> dict[str, Any]:
@@ -81,10 +86,30 @@ class Mark:
 
 @dataclass(frozen=True)
 class End:
-    """The first frame, in the direction of tracking, without the object. A prompt restarts it."""
+    """The object is absent from `frame` until its next prompt, or until `stop` if that is first."""
 
     object: str
     frame: int
+    stop: int | None = None
+
+    def __post_init__(self) -> None:
+        check_range(self.frame, self.stop)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.object,)
+
+    def renamed(self, name: str) -> "End":
+        return replace(self, object=name)
+
+
+@dataclass(frozen=True)
+class Retrack:
+    """The object's prompt on `frame` takes back the frames beside it from a later edit."""
+
+    object: str
+    frame: int
+    step: int  # 1 for the frames after it, -1 for those before
 
     def __post_init__(self) -> None:
         check_frame(self.frame)
@@ -93,8 +118,8 @@ class End:
     def names(self) -> tuple[str, ...]:
         return (self.object,)
 
-    def renamed(self, name: str) -> "End":
-        return End(name, self.frame)
+    def renamed(self, name: str) -> "Retrack":
+        return replace(self, object=name)
 
 
 @dataclass(frozen=True)
@@ -119,7 +144,7 @@ class Swap:
         return Swap(first, second, self.start, self.stop)
 
 
-Edit = Mark | End | Swap
+Edit = Mark | End | Swap | Retrack
 
 
 def check_frame(frame: int) -> None:

@@ -11,11 +11,12 @@ from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.prompts import Prompt, check_object_count
 from followspot.runs.planning.colours import default_colour
-from followspot.runs.planning.edits import Edit, End, Mark, PlannedObject, Swap
-from followspot.runs.planning.timeline import Lane, Piece, Timeline, lay_out
+from followspot.runs.planning.edits import STEPS, Edit, End, Mark, PlannedObject, Retrack, Swap
+from followspot.runs.planning.timeline import Layout, Timeline
+from followspot.runs.planning.tracks import Keyframe, Track, lay_out
 
 MAX_EDITS = 100_000
-_KINDS = {Mark: "prompts", End: "ends", Swap: "swaps"}
+_KINDS = {Mark: "prompts", End: "ends", Swap: "swaps", Retrack: "retracks"}
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Plan:
 
     cast: tuple[PlannedObject, ...] = ()
     edits: tuple[Edit, ...] = ()  # in the order made: a later one prevails
-    lanes: dict[str, Lane] = field(init=False, repr=False, compare=False)
+    tracks: dict[str, Track] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         check_object_count(len(self.objects))
@@ -35,10 +36,10 @@ class Plan:
             if planned.name in names:
                 raise FollowspotError(f"there is already an object named {planned.name!r}")
             names.add(planned.name)
-        vars(self)["lanes"] = lay_out(self.cast, self.edits)
+        vars(self)["tracks"] = lay_out(self.cast, self.edits)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A long chain of legs is too deep to be copied, or sent to a worker, link by link.
+        # The edits are all that a worker needs to be sent.
         return Plan, (self.cast, self.edits)
 
     @classmethod
@@ -48,7 +49,10 @@ class Plan:
         direction: Direction = "forward",
         ends: Iterable[End] = (),
     ) -> "Plan":
-        """Each object starts at its first prompt (its last, backwards); the rest correct it."""
+        """Each object starts at its first prompt (its last, backwards); the rest correct it.
+
+        Each end is the first frame without the object as `direction` meets them.
+        """
         prompts = list(prompts)
         names = dict.fromkeys(prompt.object for prompt in prompts)
         marks, started = [], set()
@@ -57,7 +61,8 @@ class Plan:
             marks.append(Mark(prompt, "forward" if corrects else direction))
             started.add(prompt.object)
         cast = (PlannedObject(name, default_colour(place)) for place, name in enumerate(names))
-        return cls(tuple(cast), tuple(marks)).with_ends(ends)
+        plan = cls(tuple(cast), tuple(marks))
+        return plan._edited({}, [plan._as_met(end) for end in plan._checked(ends)])
 
     @property
     def objects(self) -> tuple[PlannedObject, ...]:
@@ -68,29 +73,32 @@ class Plan:
         """By object and frame, each under the name that it has after the swaps."""
         return tuple(
             replace(keyframe.forward.prompt, object=name)
-            for name, lane in self.lanes.items()
-            for keyframe in lane.keyframes
+            for name, track in self.tracks.items()
+            for keyframe in track.keyframes
         )
 
     @property
     def ends(self) -> tuple[End, ...]:
-        lanes = self.lanes.items()
-        return tuple(End(name, ending.frame) for name, lane in lanes for ending in lane.endings)
+        tracks = self.tracks.items()
+        return tuple(End(name, each.frame) for name, track in tracks for each in track.endings())
+
+    @property
+    def swaps(self) -> tuple[Swap, ...]:
+        return tuple(edit for edit in self.edits if isinstance(edit, Swap))
+
+    @cached_property
+    def layout(self) -> Layout:
+        return {name: track.stretches() for name, track in self.tracks.items()}
 
     @cached_property
     def timeline(self) -> Timeline:
-        return Timeline(
-            {
-                name: [Piece(start, stop, leg.key) for start, stop, leg in lane.stretches()]
-                for name, lane in self.lanes.items()
-            }
-        )
+        return Timeline.of(self.layout)
 
     def object(self, name: str) -> PlannedObject:
         for planned in self.objects:
             if planned.name == name:
                 return planned
-        known = difflib.get_close_matches(name, self.lanes, n=8, cutoff=0)
+        known = difflib.get_close_matches(name, self.tracks, n=8, cutoff=0)
         raise FollowspotError(f"there is no object {name!r}, only {', '.join(known) or 'none'}")
 
     def with_object(self, name: str, colour: str | None = None) -> "Plan":
@@ -125,95 +133,141 @@ class Plan:
     def with_prompt(self, prompt: Prompt, direction: Direction | None = None) -> "Plan":
         """Add a prompt, or replace the object's prompt on that frame. A new name adds an object.
 
-        Without a direction, it carries the way that this frame was tracked, or else forwards.
+        Without a direction it carries forwards, and also takes over the earlier frames that were
+        tracked back through its own. A prompt that replaces another keeps that one's direction.
         """
         return self.with_prompts([prompt], direction)
 
     def with_prompts(self, prompts: Sequence[Prompt], direction: Direction | None = None) -> "Plan":
         plan = self
         for name in dict.fromkeys(prompt.object for prompt in prompts):
-            plan = plan if name in plan.lanes else plan.with_object(name)
+            plan = plan if name in plan.tracks else plan.with_object(name)
         changes: dict[int, Edit | None] = {}
-        added = []
+        added, replaced = [], []
         for prompt in prompts:
-            lane = plan.lanes[prompt.object]
-            if ending := lane.ending_at(prompt.frame):
-                changes[ending.edit] = None
-            if keyframe := lane.keyframe_at(prompt.frame):
+            track = plan.tracks[prompt.object]
+            if keyframe := track.keyframe_at(prompt.frame):
                 old = plan._mark(keyframe.edit)
-                changes[keyframe.edit] = Mark(prompt, direction or old.direction).renamed(
-                    *old.names
-                )
+                mark = Mark(prompt, direction or old.direction)
+                changes[keyframe.edit] = mark.renamed(*old.names)
+                replaced.append(prompt)
             else:
-                backward = (leg := lane.leg_at(prompt.frame)) and leg.step < 0
-                added.append(Mark(prompt, direction or ("backward" if backward else "forward")))
+                if (ending := track.ending_at(prompt.frame)) and ending.edit is not None:
+                    changes[ending.edit] = None
+                through = track.tracklet_at(prompt.frame)
+                usual: Direction = "both" if through and through.step < 0 else "forward"
+                added.append(Mark(prompt, direction or usual))
         added.sort(key=lambda mark: mark.prompt.frame * (-1 if mark.direction == "backward" else 1))
-        return plan._edited(changes, added)
+        plan = plan._edited(changes, added)
+        return plan._retracked(replaced, direction) if direction else plan
+
+    def direction_of(self, name: str, frame: int) -> Direction:
+        """Which way the object's prompt on that frame was asked to carry."""
+        return self._mark(self._keyframe(name, frame).edit).direction
 
     def without_prompt(self, name: str, frame: int) -> "Plan":
-        if (keyframe := self._lane(name).keyframe_at(frame)) is None:
-            raise FollowspotError(f"{name!r} has no prompt on frame {frame}")
-        return self._edited({keyframe.edit: None})
+        plan = self._edited({self._keyframe(name, frame).edit: None})
+        retracks = (Retrack(name, frame, step) for step in STEPS["both"])
+        return plan._edited({plan.edits.index(r): None for r in retracks if r in plan.edits})
 
     def with_end(self, name: str, frame: int) -> "Plan":
-        """The object is not tracked from this frame on, until its next prompt."""
+        """The object is absent from this frame until its next prompt. Earlier frames stay."""
         return self.with_ends([End(name, frame)])
 
     def with_ends(self, ends: Iterable[End]) -> "Plan":
-        added = [e for e in dict.fromkeys(ends) if not self._lane(e.object).ending_at(e.frame)]
-        for end in added:
-            lane = self._lane(end.object)
-            if (is_prompted := lane.keyframe_at(end.frame)) or not lane.leg_at(end.frame):
-                reason = "has a prompt" if is_prompted else "is not tracked"
-                raise FollowspotError(
-                    f"{end.object!r} cannot end on frame {end.frame}, where it {reason}"
-                )
-        return self._edited({}, added) if added else self
+        return self._edited({}, self._checked(ends))
 
     def without_end(self, name: str, frame: int) -> "Plan":
-        if (ending := self._lane(name).ending_at(frame)) is None:
+        if (ending := self._track(name).ending_at(frame)) is None:
             raise FollowspotError(f"{name!r} does not end on frame {frame}")
+        if ending.edit is None:
+            raise FollowspotError(f"a swap ends {name!r} on frame {frame}: swap back, or mark it")
         return self._edited({ending.edit: None})
 
     def with_swap(self, first: str, second: str, start: int = 0, stop: int | None = None) -> "Plan":
         """Exchange two identities on the frames `start:stop`. Nothing is tracked again."""
         swap = Swap(self.object(first).name, self.object(second).name, start, stop)
+        theirs = [i for i, edit in enumerate(self.edits) if {first, second} & set(edit.names)]
+        if theirs and self.edits[theirs[-1]] in (swap, swap.renamed(second, first)):
+            return self._edited({theirs[-1]: None})
         return self._edited({}, [swap])
 
     def extended(self, direction: Direction) -> "Plan":
         """Let each object's outermost prompt carry on to the source's edge, where none does."""
         changes: dict[int, Edit | None] = {}
-        for lane in self.lanes.values():
-            sides = (("backward", lane.keyframes[-1:], 1), ("forward", lane.keyframes[:1], -1))
-            for inward, outermost, step in sides:
-                for keyframe in outermost if direction != inward else ():
-                    mark, beyond = self._mark(keyframe.edit), keyframe.frame + step
-                    if mark.direction == inward and beyond >= 0 and not lane.leg_at(beyond):
-                        changes[keyframe.edit] = replace(mark, direction="both")
+        for track in self.tracks.values():
+            for step in STEPS[direction] if track.keyframes else ():
+                keyframe = track.keyframes[-1 if step > 0 else 0]
+                beyond = keyframe.frame + step
+                if beyond in track.reach(keyframe.frame, step) and not track.tracklet_at(beyond):
+                    changes[keyframe.edit] = replace(self._mark(keyframe.edit), direction="both")
         return self._edited(changes)
 
     def to_dict(self) -> dict[str, Any]:
         """The edits are listed by kind, each with its `order` among them all."""
         values: dict[str, Any] = {"objects": [asdict(planned) for planned in self.cast]}
-        values |= {kind: [] for kind in _KINDS.values()}
+        values |= {"prompts": [], "ends": [], "swaps": []}
         for order, edit in enumerate(self.edits):
             entry = edit.to_dict() if isinstance(edit, Mark) else asdict(edit)
-            values[_KINDS[type(edit)]].append(entry | {"order": order})
+            if isinstance(edit, End) and edit.stop is None:
+                del entry["stop"]
+            values.setdefault(_KINDS[type(edit)], []).append(entry | {"order": order})
         return values
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Plan":
         edits: dict[int, Edit] = {p["order"]: Mark.from_dict(p) for p in values["prompts"]}
-        edits |= {e["order"]: End(e["object"], e["frame"]) for e in values["ends"]}
+        edits |= {e["order"]: End(e["object"], e["frame"], e.get("stop")) for e in values["ends"]}
         for swap in values["swaps"]:
             edits[swap["order"]] = Swap(swap["first"], swap["second"], swap["start"], swap["stop"])
-        if len(edits) != sum(len(values[kind]) for kind in _KINDS.values()):
+        for each in values.get("retracks", ()):
+            edits[each["order"]] = Retrack(each["object"], each["frame"], each["step"])
+        if len(edits) != sum(len(values.get(kind, ())) for kind in _KINDS.values()):
             raise FollowspotError("each prompt, end and swap needs an `order` of its own")
         cast = (PlannedObject(p["name"], p["colour"], p["deleted"]) for p in values["objects"])
         return cls(tuple(cast), tuple(edits[order] for order in sorted(edits)))
 
-    def _lane(self, name: str) -> Lane:
-        return self.lanes[self.object(name).name]
+    def _checked(self, ends: Iterable[End]) -> list[End]:
+        """Those that are new."""
+        new = [e for e in dict.fromkeys(ends) if not self._track(e.object).ending_at(e.frame)]
+        for end in new:
+            track = self._track(end.object)
+            if (is_prompted := track.keyframe_at(end.frame)) or not track.tracklet_at(end.frame):
+                reason = "has a prompt" if is_prompted else "is not tracked"
+                raise FollowspotError(
+                    f"{end.object!r} cannot end on frame {end.frame}, where it {reason}"
+                )
+        return new
+
+    def _as_met(self, end: End) -> End:
+        """In video time, an end that is met going backwards is the last frame of a gap."""
+        track = self._track(end.object)
+        if (tracklet := track.tracklet_at(end.frame)) is None or tracklet.step > 0:
+            return end
+        return End(end.object, track.reach(end.frame, -1).start, end.frame + 1)
+
+    def _retracked(self, prompts: Sequence[Prompt], direction: Direction) -> "Plan":
+        """Give these prompts the frames beside them, where a later edit has taken any."""
+        retracks = []
+        for prompt, step in itertools.product(prompts, STEPS[direction]):
+            own = self._keyframe(prompt.object, prompt.frame).tracklet(step)
+            frames = self.tracks[prompt.object].reach(prompt.frame, step)
+            frames = frames[1:] if step > 0 else frames[:-1]
+            stretches = self.layout[prompt.object]
+            if frames and not any(
+                a <= frames.start and frames.stop <= b and each is own for a, b, each in stretches
+            ):
+                retracks.append(Retrack(prompt.object, prompt.frame, step))
+        earlier = {self.edits.index(each): None for each in retracks if each in self.edits}
+        return self._edited(earlier, retracks)
+
+    def _track(self, name: str) -> Track:
+        return self.tracks[self.object(name).name]
+
+    def _keyframe(self, name: str, frame: int) -> Keyframe:
+        if (keyframe := self._track(name).keyframe_at(frame)) is None:
+            raise FollowspotError(f"{name!r} has no prompt on frame {frame}")
+        return keyframe
 
     def _mark(self, position: int) -> Mark:
         mark = self.edits[position]
@@ -222,6 +276,8 @@ class Plan:
 
     def _edited(self, changes: Mapping[int, Edit | None], added: Sequence[Edit] = ()) -> "Plan":
         """`changes` replace edits by position, or with None remove them."""
+        if not (changes or added):
+            return self
         kept = (changes.get(position, edit) for position, edit in enumerate(self.edits))
         return Plan(self.cast, (*filter(None, kept), *added))
 

@@ -1,4 +1,4 @@
-"""One leg's result on one frame, as it is stored, and the rule that a pixel has one owner."""
+"""One tracklet's result on one frame, as it is stored and as it is shown."""
 
 import json
 import zlib
@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from followspot.geometry import Window
+from followspot.geometry import Box, Window
 from followspot.masks import Mask
-from followspot.results import ObjectResult
-from followspot.runs.planning.timeline import Shown
+from followspot.results import ObjectResult, TrackState
+from followspot.runs.planning.timeline import Shown, original
 
 
 class Row(NamedTuple):
@@ -29,14 +29,16 @@ class Row(NamedTuple):
     cx: float | None
     cy: float | None
     area: int | None
+    state: TrackState
+    carried: bool
 
 
 class Entry(NamedTuple):
     """The columns of the store's `results` table."""
 
     frame: int
-    leg: str
-    sweep: int  # counts up; masks of one sweep never overlap
+    tracklet: str
+    propagation: int  # counts the passes over the source; masks of one pass never overlap
     confidence: float
     window: str  # JSON
     memories: str  # JSON
@@ -53,12 +55,29 @@ class Entry(NamedTuple):
     rle: str | None = None  # JSON
     frame_width: int | None = None
     frame_height: int | None = None
+    unsure: bool = False
+    carried: bool = False
+    risk: float = 0.0
+    reason: str = ""
+    rival: str | None = None  # a tracklet's original key, which no renaming or swap changes
 
     @classmethod
-    def of(cls, frame: int, leg: str, sweep: int, result: ObjectResult) -> "Entry":
+    def of(cls, frame: int, tracklet: str, propagation: int, result: ObjectResult) -> "Entry":
         window = json.dumps(result.window and list(map(int, result.window)))
         memories = json.dumps(list(map(int, result.memories)))
-        hidden = cls(frame, leg, sweep, round(float(result.confidence), 4), window, memories)
+        hidden = cls(
+            frame,
+            tracklet,
+            propagation,
+            round(float(result.confidence), 4),
+            window,
+            memories,
+            unsure=bool(result.unsure),
+            carried=bool(result.carried),
+            risk=round(float(result.risk), 4),
+            reason=result.reason,
+            rival=result.rival,
+        )
         if (mask := result.mask) is None:
             return hidden
         cx, cy = mask.centroid
@@ -84,46 +103,59 @@ class Entry(NamedTuple):
         crop = np.unpackbits(packed, count=self.w * self.h).view(bool).reshape(self.h, self.w)
         return Mask(crop, self.x or 0, self.y or 0, (self.frame_width, self.frame_height))
 
+    @property
+    def box(self) -> Box | None:
+        return Box(self.x or 0, self.y or 0, self.w, self.h) if self.w and self.h else None
+
     def result(self, name: str, number: int) -> ObjectResult:
         window, memories = json.loads(self.window), tuple(json.loads(self.memories))
         return ObjectResult(
-            name, self.mask(), self.confidence, number, window and Window(*window), memories
+            name,
+            self.mask(),
+            self.confidence,
+            number,
+            window and Window(*window),
+            memories,
+            unsure=bool(self.unsure),
+            carried=bool(self.carried),
+            risk=self.risk,
+            reason=self.reason,
+            rival=self.rival,
         )
 
     def row(self, name: str, time: float) -> Row:
+        visible = self.bits is not None
         geometry = self.x, self.y, self.w, self.h, self.cx, self.cy, self.area
-        return Row(self.frame, time, name, self.bits is not None, self.confidence, *geometry)
-
-    def may_overlap(self, other: "Entry") -> bool:
-        if self.bits is None or other.bits is None:
-            return False
-        (x, y, w, h), (ox, oy, ow, oh) = (
-            (e.x or 0, e.y or 0, e.w or 0, e.h or 0) for e in (self, other)
+        state: TrackState = "hidden" if not visible else "unsure" if self.unsure else "tracked"
+        return Row(
+            self.frame, time, name, visible, self.confidence, *geometry, state, bool(self.carried)
         )
-        return x < ox + ow and ox < x + w and y < oy + oh and oy < y + h
-
-    def without(self, other: "Entry") -> "Entry":
-        result, taken = self.result("", 0), other.mask()
-        if not (result.mask and taken and result.mask.overlap(taken)):
-            return self
-        rest = result.mask.without(taken)
-        result = replace(result, mask=rest, confidence=result.confidence if rest else 0.0)
-        return Entry.of(self.frame, self.leg, self.sweep, result)
 
 
 def settle(shown: Iterable[Shown], entries: Mapping[str, Entry]) -> list[tuple[Shown, Entry]]:
-    """The entries that are shown, in object order. A contested pixel goes to the later sweep.
+    """The entries that are shown, in object order. A contested pixel goes to the later pass.
 
-    A sweep has already left to earlier results the pixels that are theirs, so what is still
-    contested was claimed by a prompt. Settling it here keeps the loser whole for an undo.
+    The tracker leaves stored results their pixels, so what is still contested was claimed by a
+    prompt. Settling it on reading keeps the loser whole for an undo.
     """
-    pairs = [(place, entries[place.leg]) for place in shown if place.leg in entries]
-    if len({entry.sweep for _, entry in pairs}) < 2:
+    pairs = [(place, entries[place.tracklet]) for place in shown if place.tracklet in entries]
+    if len({entry.propagation for _, entry in pairs}) < 2:
         return pairs
+    boxes = [(entry, box) for _, entry in pairs if (box := entry.box)]
     settled = []
     for place, entry in pairs:
-        for _, rival in pairs:
-            if rival.sweep > entry.sweep and entry.may_overlap(rival):
-                entry = entry.without(rival)
+        own, result = entry.box, None
+        for later, box in boxes if own else ():
+            if later.propagation > entry.propagation and own and own.intersection(box):
+                result, taken = result or entry.result("", 0), later.mask()
+                if result.mask and taken and result.mask.overlap(taken):
+                    rest = result.mask.without(taken)
+                    result = replace(result, mask=rest, confidence=result.confidence * bool(rest))
+                    entry = Entry.of(entry.frame, entry.tracklet, entry.propagation, result)
         settled.append((place, entry))
     return settled
+
+
+def rival_name(rival: str | None, shown: Iterable[Shown]) -> str | None:
+    """The name that a result's rival has on its frame, if it is still there."""
+    return next((each.name for each in shown if rival and original(each.tracklet) == rival), None)

@@ -5,7 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from followspot.errors import FollowspotError, import_extra
+from followspot.errors import import_extra
 from followspot.media.sources import Source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, Workings
@@ -13,14 +13,16 @@ from followspot.runs.planning.edits import FOREVER
 from followspot.runs.planning.plan import Plan
 from followspot.runs.planning.timeline import Shown, Timeline
 from followspot.runs.storage import files
-from followspot.runs.storage.entries import Entry, Row, settle
-from followspot.runs.storage.record import Record
+from followspot.runs.storage.entries import Entry, Row, rival_name, settle
+from followspot.runs.storage.migration import upgraded_copy
+from followspot.runs.storage.record import DamagedRunError, Record
 from followspot.runs.storage.review import Span
 from followspot.runs.storage.store import Store, StoredFrame
 from followspot.settings import Settings
 
 _WHOLE, _NUMBER = "Int64", "float64"
 _DTYPES = ["int64", _NUMBER, "string", "bool", _NUMBER, *[_WHOLE] * 4, _NUMBER, _NUMBER, _WHOLE]
+_DTYPES += ["string", "bool"]
 
 
 class ShownFrame(NamedTuple):
@@ -28,37 +30,48 @@ class ShownFrame(NamedTuple):
 
     frame: int
     time: float
-    thumbnail: bytes
     entries: list[tuple[Shown, Entry]]
 
     @classmethod
     def of(cls, stored: StoredFrame, timeline: Timeline) -> "ShownFrame":
         entries = settle(timeline.at(stored.frame), stored.entries)
-        return cls(stored.frame, stored.time, stored.thumbnail, entries)
+        return cls(stored.frame, stored.time, entries)
 
     def rows(self) -> list[Row]:
         return [entry.row(shown.name, self.time) for shown, entry in self.entries]
 
     def result(self) -> FrameResult:
-        objects = tuple(entry.result(shown.name, shown.id) for shown, entry in self.entries)
-        return FrameResult(self.frame, objects, self.time)
+        objects = (
+            entry._replace(rival=self.rival_of(entry)).result(shown.name, shown.id)
+            for shown, entry in self.entries
+        )
+        return FrameResult(self.frame, tuple(objects), self.time)
+
+    def rival_of(self, entry: Entry) -> str | None:
+        return entry.rival and rival_name(entry.rival, (shown for shown, _ in self.entries))
+
+
+def check_run(folder: Path) -> Record:
+    """The record of a folder that has all that a run needs."""
+    record = Record.load(folder)
+    if not (folder / files.STORE).is_file():
+        raise DamagedRunError(f"{folder} has lost its {files.STORE}, which holds the results")
+    return record
 
 
 class Run:
     """A run's results under the plan that it had when opened. It may be read while it grows."""
 
-    def __init__(self, path: Path, record: Record) -> None:
+    def __init__(self, path: Path, record: Record, store: Store | None = None) -> None:
         self.path = path
         self.record = record
-        self.store = Store(path / files.STORE)
+        self.store = store or Store(path / files.STORE)
 
     @classmethod
     def open(cls, path: str | Path) -> "Run":
         folder = Path(path)
-        record = Record.load(folder)
-        if not (folder / files.STORE).is_file():
-            raise FollowspotError(f"{folder} has lost its {files.STORE}, which holds the results")
-        return cls(folder, record)
+        record = check_run(folder)
+        return cls(folder, record, upgraded_copy(folder, record) if record.old_timeline else None)
 
     @property
     def name(self) -> str:
@@ -98,7 +111,7 @@ class Run:
     def frames(self) -> range:
         """From the first to the last frame that has a result."""
         pieces = (piece for pieces in self.record.timeline.pieces.values() for piece in pieces)
-        extents = [e for p in pieces if (e := self.store.extent(p.leg, p.start, p.stop))]
+        extents = [e for p in pieces if (e := self.store.extent(p.tracklet, p.start, p.stop))]
         start = min((extent.start for extent in extents), default=self.record.start)
         return range(start, max((extent.stop for extent in extents), default=start))
 
@@ -108,6 +121,7 @@ class Run:
 
     @property
     def review(self) -> list[Span]:
+        """The spans to look at, riskiest first."""
         return self.record.review
 
     def open_source(self) -> Source:
@@ -133,8 +147,8 @@ class Run:
 
     def workings(self, frame: int) -> dict[str, Workings]:
         """What `--explain` recorded on this frame, by object."""
-        by_leg = self.store.workings(frame)
-        return {s.name: by_leg[s.leg] for s in self.record.timeline.at(frame) if s.leg in by_leg}
+        stored, shown = self.store.workings(frame), self.record.timeline.at(frame)
+        return {each.name: stored[each.tracklet] for each in shown if each.tracklet in stored}
 
     def to_dataframe(self) -> Any:
         """The rows as a `pandas.DataFrame`. Names stay text, and hidden geometry is missing."""

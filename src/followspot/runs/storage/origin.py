@@ -64,5 +64,5 @@ class Origin:
             raise FollowspotError(f"{found[0]} has changed since the run in {folder} was made")
         raise FollowspotError(
             f"the source {self.path} is gone; if it has moved, name its new place with "
-            f"`followspot track NEW_PLACE --out {folder} --resume`"
+            f"`followspot track NEW_PLACE --out {folder} --resume`, or give `correct` a --source"
         )

@@ -1,27 +1,33 @@
 """`run.json`: everything about a run but its results."""
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from followspot import __version__
 from followspot.errors import FollowspotError
 from followspot.runs.planning.edits import FOREVER
+from followspot.runs.planning.format1 import plan_of_record
 from followspot.runs.planning.plan import Plan
-from followspot.runs.planning.timeline import Piece, Timeline
+from followspot.runs.planning.timeline import Layout, Piece, Repair, Timeline, with_repairs
 from followspot.runs.storage import files
 from followspot.runs.storage.origin import Origin
-from followspot.runs.storage.review import Span
+from followspot.runs.storage.review import HIDDEN, RISK_THRESHOLD, PinnedSpan, Span, riskiest
 
-FORMAT = 1
+FORMAT = 2
+
+
+class DamagedRunError(FollowspotError):
+    """A folder's record cannot be read."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
     source: Origin
     plan: Plan
-    timeline: Timeline  # saved, so that reading never depends on how a release names its legs
+    timeline: Timeline  # saved, so that reading never depends on how a release names tracklets
     settings: dict[str, Any]
     request: str  # a digest of the first plan and range, by which --resume knows its command
     start: int = 0
@@ -32,6 +38,14 @@ class Record:
     dropped: int = 0
     notes: list[str] = field(default_factory=list)
     review: list[Span] = field(default_factory=list)
+    repairs: tuple[Repair, ...] = ()
+    checked: tuple[PinnedSpan, ...] = ()  # the spans that were ticked off
+    inherited: tuple[PinnedSpan, ...] = ()  # format 1's spans, whose results hold no risk
+    old_timeline: Timeline | None = None  # set while the folder itself still has format 1
+
+    @cached_property
+    def layout(self) -> Layout:
+        return with_repairs(self.plan.layout, self.repairs)
 
     @property
     def frames(self) -> range:
@@ -40,10 +54,10 @@ class Record:
     def save(self, folder: Path) -> None:
         values = {name: getattr(self, name) for name in _PLAIN} | self.plan.to_dict()
         values["timeline"] = {
-            name: [[start, None if stop == FOREVER else stop, leg] for start, stop, leg in pieces]
+            name: [[start, None if stop == FOREVER else stop, key] for start, stop, key in pieces]
             for name, pieces in self.timeline.pieces.items()
         }
-        values["review"] = [span._asdict() for span in self.review]
+        values |= {name: [each._asdict() for each in getattr(self, name)] for name in _LISTS}
         head = {"format": FORMAT, "followspot": __version__, "source": asdict(self.source)}
         with files.replace_atomically(folder / files.RECORD) as partial:
             partial.write_text(json.dumps(head | values, indent=1) + "\n", encoding="utf-8")
@@ -59,25 +73,65 @@ class Record:
                 raise FollowspotError(
                     f"{path} has format {values['format']}, which needs a later Followspot"
                 )
-            return cls(
+            record = cls(
                 source=Origin(**{k: v for k, v in values["source"].items() if k in _OF_ORIGIN}),
-                plan=Plan.from_dict(values),
+                plan=plan_of_record(values),
                 timeline=_timeline(values["timeline"]),
                 review=[Span.from_dict(span) for span in values["review"]],
                 **{name: values[name] for name in _PLAIN},
             )
-        except (ValueError, KeyError, TypeError) as error:
-            raise FollowspotError(f"{path} is not a run's record: {error!r}") from error
+            if values["format"] == 1:
+                return _upgraded(record)
+            return replace(
+                record,
+                repairs=tuple(
+                    Repair(*map(r.__getitem__, Repair._fields)) for r in values["repairs"]
+                ),
+                checked=tuple(map(PinnedSpan.from_dict, values["checked"])),
+                inherited=tuple(map(PinnedSpan.from_dict, values["inherited"])),
+            )
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise DamagedRunError(
+                f"{path} is damaged, or not a run's record: put back a copy, or start afresh"
+            ) from error
 
 
 _OF_ORIGIN = {f.name for f in fields(Origin)}
-_PLAIN = [f.name for f in fields(Record) if f.name not in ("source", "plan", "timeline", "review")]
+_LISTS = ("review", "repairs", "checked", "inherited")
+_PLAIN = [
+    f.name
+    for f in fields(Record)
+    if f.name not in ("source", "plan", "timeline", "old_timeline", *_LISTS)
+]
+
+
+def _upgraded(old: Record) -> Record:
+    timeline = old.plan.timeline
+    found = [span for span in old.review if span.kind != HIDDEN]
+    review = (
+        span._replace(risk=0.0 if span.kind == HIDDEN else RISK_THRESHOLD, reason=span.kind)
+        for span in old.review
+    )
+    # Frames between two prompts that format 1 could not reach are now left to track.
+    is_whole = _frame_count(timeline) == _frame_count(old.timeline)
+    return replace(
+        old,
+        timeline=timeline,
+        old_timeline=old.timeline,
+        complete=old.complete and is_whole,
+        review=riskiest(review),
+        inherited=tuple(PinnedSpan.of(span, timeline) for span in found),
+    )
+
+
+def _frame_count(timeline: Timeline) -> int:
+    return sum(stop - start for pieces in timeline.pieces.values() for start, stop, _ in pieces)
 
 
 def _timeline(values: dict[str, list[Any]]) -> Timeline:
     return Timeline(
         {
-            name: [Piece(start, stop or FOREVER, leg) for start, stop, leg in pieces]
+            name: [Piece(start, stop or FOREVER, key) for start, stop, key in pieces]
             for name, pieces in values.items()
         }
     )

@@ -63,7 +63,8 @@ def _track_lines(shown: ShownFrame) -> bytes:
             guard_cell(row.object),
             int(row.visible),
             f"{row.confidence:.4f}",
-            *row[5:],
+            *row[5:-1],
+            int(row.carried),
         )
         for row in shown.rows()
     )
