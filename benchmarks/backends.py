@@ -38,18 +38,19 @@ def main():
         network = load_network(Settings(device="cpu", precision=precision, **sides))
         call = Call("encode", SIDE // 16, {"pixels": PIXELS})
         report(f"ONNX Runtime {precision}", partial(network.run, [call]))
+    encoder = load_stages(network.weights.folder)["encode"]
+    inputs = {"pixels": torch.tensor(PIXELS)[None], **encoder.constants(SIDE // 16)}
     if importlib.util.find_spec("openvino"):
         sys.modules["openvino_telemetry"] = None  # so that it reports nothing
         import openvino
 
-        graph = GraphCache(network.weights, "float32").path("encode", SIDE)
+        graph = GraphCache(network.weights, "float32").path("encode")
+        arrays = {name: tensor.numpy() for name, tensor in inputs.items()}
         for precision in ("f32", "bf16"):
             model = openvino.Core().compile_model(
                 graph, "CPU", {"INFERENCE_PRECISION_HINT": precision}
             )
-            report(f"OpenVINO {precision}", partial(model, PIXELS[None]))
-    encoder = load_stages(network.weights.folder)["encode"]
-    inputs = {"pixels": torch.tensor(PIXELS)[None], **encoder.constants(SIDE // 16)}
+            report(f"OpenVINO {precision}", partial(model, arrays))
     for name, module in {"PyTorch": encoder, "torch.compile": torch.compile(encoder)}.items():
         for precision in ("float32", "bfloat16"):
             with torch.no_grad(), torch.autocast("cpu", enabled=precision == "bfloat16"):

@@ -3,11 +3,13 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from huggingface_hub import constants
+from safetensors.numpy import save_file
 
 from followspot import FollowspotError, Settings, load_network
-from followspot.network.graph_cache import GraphCache
-from followspot.network.weights import FILES, find_weights
+from followspot.network.weights import FILES, find_weights, same_weights
 
 
 def run_python(*words, **environment):
@@ -55,12 +57,56 @@ def test_a_missing_device_is_refused():
         load_network(Settings(device="cuda:99"))
 
 
-def test_a_damaged_graph_is_removed_so_that_it_is_built_again(network, tmp_path, monkeypatch):
-    monkeypatch.setenv("FOLLOWSPOT_CACHE", str(tmp_path))
-    cache = GraphCache(network.weights, "int8")
-    cache.path("encode", 224).parent.mkdir()
-    for stage in ("encode", "attend", "decode", "memorise"):
-        cache.path(stage, 224).write_bytes(b"cut short")
-    with pytest.raises(FollowspotError, match="damaged"):
-        load_network(Settings(fine_side=224, prompt_side=224, device="cpu"))
-    assert not any(cache.path("encode", 224).parent.glob("*.onnx"))
+@pytest.fixture
+def hub(network, tmp_path, monkeypatch):
+    """An empty cache of the hub, with no connection, and a way to put a commit into it."""
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    model = tmp_path / "models--facebook--sam2.1-hiera-tiny"
+
+    def add(commit, retrained=False):
+        folder = model / "snapshots" / commit
+        folder.mkdir(parents=True)
+        for name in FILES:
+            (folder / name).symlink_to(network.weights.folder / name)
+        if retrained:
+            (folder / "model.safetensors").unlink()
+            tensors = {"occlusion_spatial_embedding_parameter": np.ones(1, np.float32)}
+            save_file(tensors, folder / "model.safetensors")
+        (model / "refs").mkdir(exist_ok=True)
+        (model / "refs" / "main").write_text(commit)
+        return network.describe() | {"revision": commit}
+
+    return add
+
+
+def test_an_edit_to_the_hubs_readme_changes_nothing(network, hub):
+    stored = hub("a" * 40)
+    assert find_weights("tiny").revision == network.weights.revision
+    assert same_weights(stored, network.describe())
+
+
+def test_new_weights_on_the_hub_are_neither_taken_nor_mistaken(network, hub):
+    hub(network.weights.revision)
+    stored = hub("b" * 40, retrained=True)
+    assert find_weights("tiny").sha256 == network.weights.sha256
+    assert not same_weights(stored, network.describe())
+
+
+def test_a_commit_that_cannot_be_checked_is_named(network, hub):
+    with pytest.raises(FollowspotError, match="at ccccccc"):
+        same_weights(network.describe() | {"revision": "c" * 40}, network.describe())
+
+
+def test_a_damaged_download_is_refused(network, hub):
+    hub(network.weights.revision, retrained=True)
+    with pytest.raises(FollowspotError, match="is damaged: delete it"):
+        find_weights("tiny")
+
+
+def test_a_run_of_the_last_release_accepts_the_same_weights_by_name_or_in_a_folder(network):
+    stored = {"name": network.weights.name, "revision": "de431c4043854a71d8101e17995dfe596bf101a5"}
+    copy = find_weights(str(network.weights.folder))
+    assert same_weights(stored, network.describe())
+    assert same_weights(stored, {"name": copy.name, "revision": copy.revision})
+    assert not same_weights(stored, {"name": copy.name, "revision": "0" * 64})

@@ -1,7 +1,6 @@
 """What every backend offers: run a batch of stage calls."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -43,18 +42,9 @@ class Network(ABC):
         self._mask_kernel = weights.tensor("mask_downsample.weight")[0, 0]
         self._mask_bias = weights.tensor("mask_downsample.bias")
 
-    def run(self, calls: Sequence[Call]) -> list[Outputs]:
-        groups = defaultdict(list)
-        for index, call in enumerate(calls):
-            groups[call.stage, call.cells, len(call.inputs.get("points", ()))].append(index)
-        outputs: dict[int, Outputs] = {}
-        for indices in groups.values():
-            outputs.update(zip(indices, self._run_alike([calls[i] for i in indices]), strict=True))
-        return [outputs[index] for index in range(len(calls))]
-
     @abstractmethod
-    def _run_alike(self, calls: Sequence[Call]) -> list[Outputs]:
-        """Calls of one stage, whose inputs differ in shape only by the number of memories."""
+    def run(self, calls: Sequence[Call]) -> list[Outputs]:
+        """The outputs of calls that do not depend on each other, of any stages and sizes."""
 
     @abstractmethod
     def prepare(self, sides: Sequence[int]) -> None:

@@ -1,6 +1,7 @@
 """The stages run by PyTorch itself, in batches of fixed shapes, which is how a GPU runs them."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -47,7 +48,17 @@ class BatchNetwork(Network):
                     for name, stage in self._stages.items()
                 }
 
+    def run(self, calls: Sequence[Call]) -> list[Outputs]:
+        groups = defaultdict(list)
+        for index, call in enumerate(calls):
+            groups[call.stage, call.cells, len(call.inputs.get("points", ()))].append(index)
+        outputs: dict[int, Outputs] = {}
+        for indices in groups.values():
+            outputs.update(zip(indices, self._run_alike([calls[i] for i in indices]), strict=True))
+        return [outputs[index] for index in range(len(calls))]
+
     def _run_alike(self, calls: Sequence[Call]) -> list[Outputs]:
+        """Calls of one stage, whose inputs differ in shape only by the number of memories."""
         size = 2 ** max((MAX_BATCH_CELLS // calls[0].cells ** 2).bit_length() - 1, 0)
         batches = (calls[start : start + size] for start in range(0, len(calls), size))
         return [outputs for batch in batches for outputs in self._run_batch(batch)]

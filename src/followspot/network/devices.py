@@ -1,12 +1,14 @@
 """What this machine has to compute on."""
 
-import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from followspot.errors import FollowspotError
 
 _LINUX_GPU_NODES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
+_chosen_threads: int | None = None
 
 
 def count_gpus() -> int:
@@ -19,7 +21,33 @@ def count_gpus() -> int:
 
 
 def count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Those that this process may use, by its affinity and by a container's quota."""
+    from loky import cpu_count
+
+    return cpu_count()
+
+
+def count_threads(processes: int = 1) -> int:
+    """How many threads each of so many processes computes with."""
+    return _chosen_threads or max(count_cores() // processes, 1)
+
+
+@contextmanager
+def thread_limit(threads: int | None) -> Iterator[None]:
+    """Networks loaded inside this block, on any thread, and OpenCV use this many threads."""
+    global _chosen_threads
+    if threads is None:
+        yield
+        return
+    import cv2
+
+    before, _chosen_threads = (_chosen_threads, cv2.getNumThreads()), threads
+    cv2.setNumThreads(threads)
+    try:
+        yield
+    finally:
+        _chosen_threads = before[0]
+        cv2.setNumThreads(before[1])
 
 
 def _has_mps() -> bool:

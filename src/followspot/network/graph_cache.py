@@ -1,65 +1,69 @@
-"""Exported graphs on disk: built once for each set of weights, window size and definition."""
+"""Exported graphs on disk: built once for each set of weights, precision and definition."""
 
 import hashlib
 import os
+import re
+import shutil
+import signal
 import subprocess
 import sys
-import tempfile
-from collections.abc import Sequence
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import get_args
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 from followspot.errors import FollowspotError
 from followspot.network.base import Stage
-from followspot.network.devices import count_cores
-from followspot.network.weights import Weights
+from followspot.network.devices import count_threads
+from followspot.network.weights import Weights, file_sha256
+from followspot.settings import MODELS
 
 # Exporters run side by side, and each takes several times its weights in memory.
 _WEIGHT_BYTES_AT_ONCE = 600 << 20
+_SLOWEST_FIRST: tuple[Stage, ...] = ("encode", "decode", "memorise", "attend")  # in pairs
+_FOLDER_NAME = re.compile(rf"({'|'.join(MODELS)})-(int8|float32)-[0-9a-f]{{16}}")
+UNUSED_SECONDS = 30 * 24 * 3600  # after which another version's or model's graphs are removed
 
 
 class GraphCache:
     def __init__(self, weights: Weights, precision: str) -> None:
         self._weights, self._precision = weights, precision
         root = Path(os.environ.get("FOLLOWSPOT_CACHE") or user_cache_path("followspot"))
-        self._folder = root / f"{weights.size}-{precision}-{_digest(weights)}"
+        self.folder = root / f"{weights.size}-{precision}-{_digest(weights)}"
 
-    def path(self, stage: Stage, side: int) -> Path:
-        return self._folder / f"{stage}-{side}.onnx"
+    def path(self, stage: Stage) -> Path:
+        return self.folder / f"{stage}.onnx"
 
-    def ensure(self, sides: Sequence[int]) -> None:
-        """Build what is missing. A file appears whole or not at all, whoever else is building."""
-        if not self._missing(sides):
-            return
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._folder / "lock"):
-            if missing := self._missing(sides):
-                self._build(missing)
+    def ensure(self) -> None:
+        """Build each graph that is missing or damaged, whoever else is building."""
+        if self._missing():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / "lock"):
+                if missing := self._missing():
+                    self._build(missing)
+        with suppress(OSError):  # a cache may be read-only
+            os.utime(self.folder)
+            self._remove_unused()
 
-    def discard(self, side: int) -> None:
-        for stage in get_args(Stage):
-            self.path(stage, side).unlink(missing_ok=True)
+    def _missing(self) -> list[Stage]:
+        return [stage for stage in _SLOWEST_FIRST if not _is_intact(self.path(stage))]
 
-    def _missing(self, sides: Sequence[int]) -> list[str]:
-        """The graphs' names, stage by stage, so that dealing them out shares the work evenly."""
-        paths = (self.path(stage, side) for stage in get_args(Stage) for side in sorted(set(sides)))
-        return [path.name for path in paths if not path.exists()]
-
-    def _build(self, names: list[str]) -> None:
+    def _build(self, stages: list[Stage]) -> None:
         print("Preparing the network for the CPU; this is done once.", file=sys.stderr)
         room = max(_WEIGHT_BYTES_AT_ONCE // self._weights.file.stat().st_size, 1)
-        count = min(count_cores(), room, len(names))
-        with (
-            tempfile.TemporaryDirectory(dir=self._folder) as scratch,
-            ThreadPoolExecutor(count) as exporters,
-        ):
-            shares = ([Path(scratch, name) for name in names[k::count]] for k in range(count))
-            list(exporters.map(self._export, shares))
+        count = min(count_threads(), room, len(stages))
+        scratch = self.folder / "partial"  # one name, so that a killed export leaves no litter
+        scratch.mkdir(exist_ok=True)
+        try:
+            with ThreadPoolExecutor(count) as exporters:
+                graphs = [scratch / self.path(stage).name for stage in stages]
+                list(exporters.map(self._export, (graphs[k::count] for k in range(count))))
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
     def _export(self, graphs: list[Path]) -> None:
         command = [sys.executable, "-P", "-m", "followspot.network.graph_export"]
@@ -67,16 +71,32 @@ class GraphCache:
         export = subprocess.run(command, capture_output=True, text=True, check=False)
         if export.returncode:
             reason = export.stderr.strip().rpartition("\n")[2] or f"status {export.returncode}"
+            if export.returncode < 0:
+                reason = f"{signal.strsignal(-export.returncode)}, perhaps for lack of memory"
             raise FollowspotError(f"could not prepare the network for the CPU: {reason}")
         for graph in graphs:
-            with graph.open("r+b") as file:
-                os.fsync(file.fileno())
-            graph.replace(self._folder / graph.name)
+            path = graph.replace(self.folder / graph.name)
+            path.with_suffix(".sha256").write_text(file_sha256(path))
+
+    def _remove_unused(self) -> None:
+        for folder in self.folder.parent.iterdir():
+            if _FOLDER_NAME.fullmatch(folder.name) and not folder.is_symlink():
+                # Release 0.2.0 marks nothing when it reads its graphs, but the system may.
+                reads = (graph.stat().st_atime for graph in folder.glob("*.onnx"))
+                if time.time() - max([folder.stat().st_mtime, *reads]) > UNUSED_SECONDS:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _is_intact(graph: Path) -> bool:
+    try:
+        return graph.with_suffix(".sha256").read_bytes() == file_sha256(graph).encode()
+    except FileNotFoundError:
+        return False
 
 
 def _digest(weights: Weights) -> str:
     here = Path(__file__).parent
-    digest = hashlib.sha256(f"{weights.revision} {version('onnxruntime')}".encode())
+    digest = hashlib.sha256(f"{weights.sha256} {version('onnxruntime')}".encode())
     for source in [here / "graph_export.py", *sorted(here.glob("stages/*.py"))]:
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from typing import Any, get_args
 
 import numpy as np
@@ -12,12 +12,9 @@ import numpy as np
 from followspot.errors import FollowspotError
 from followspot.network.base import STRIDE, Call, Network, Outputs, Stage
 from followspot.network.graph_cache import GraphCache
+from followspot.network.scheduling import plan_threads, team_size
+from followspot.network.tiles import encoder_constants
 from followspot.network.weights import Weights
-
-# A window up to this side shares out poorly among threads, and needs little memory.
-SMALL_SIDE = 448
-MAX_SMALL_THREADS = 8  # twice as many gain 6% at a side of 224
-_LEAST_SHARE = 224**2  # pixels: sharing out a window this small gains at most twofold
 
 
 class GraphNetwork(Network):
@@ -29,67 +26,73 @@ class GraphNetwork(Network):
         # ONNX Runtime reports usage to its maker unless this is set before it is imported.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         self._cache, self._threads = GraphCache(weights, precision), threads
-        self._sessions: dict[tuple[Stage, int, int], Any] = {}
+        self._sessions: dict[tuple[Stage, int], Any] = {}
         self._opening = threading.Lock()
         self._workers = ThreadPoolExecutor(threads, thread_name_prefix="network")
+        hiera = "vision_encoder.backbone"
+        self._constants = cache(
+            partial(
+                encoder_constants,
+                background=weights.tensor(f"{hiera}.pos_embed"),
+                tile_position=weights.tensor(f"{hiera}.pos_embed_window"),
+                windows=weights.windows,
+            )
+        )
 
     def prepare(self, sides: Sequence[int]) -> None:
-        self._cache.ensure(sides)
         for side in sides:
-            for stage in get_args(Stage):
-                self._session(stage, side, self._team_size(side))
+            self._constants(side)
+            self._session("encode", team_size(side, self._threads))
 
-    def _run_alike(self, calls: Sequence[Call]) -> list[Outputs]:
-        stage, side = calls[0].stage, calls[0].cells * STRIDE
-        team, in_turn = self._team_size(side), self._count_in_turn(len(calls), side)
-        outputs = [_run(self._session(stage, side, team), call) for call in calls[:in_turn]]
-        if rest := calls[in_turn:]:
-            each = self._workers.map if self._threads > 1 else map
-            outputs += each(partial(_run, self._session(stage, side, 1)), rest)
-        return outputs
+    def run(self, calls: Sequence[Call]) -> list[Outputs]:
+        """Calls of any stages and sizes run side by side, where that is quicker than in turn."""
+        in_turn, side_by_side = plan_threads(calls, self._threads)
+        outputs = {
+            index: self._run(calls[index], team_size(calls[index].cells * STRIDE, self._threads))
+            for index in in_turn
+        }
+        alone = self._workers.map(lambda index: self._run(calls[index], 1), side_by_side)
+        outputs.update(zip(side_by_side, alone, strict=True))
+        return [outputs[index] for index in range(len(calls))]
 
-    def _count_in_turn(self, calls: int, side: int) -> int:
-        """How many calls a team runs one after another. The others get a thread each."""
-        if side > SMALL_SIDE:
-            return calls
-        # A thread each is the quickest, but for a few calls that would leave most threads idle.
-        few = min(self._team_size(side) // 2, max(side**2 // _LEAST_SHARE, 1))
-        spare = calls % self._threads
-        return spare if spare <= few else 0
+    def _run(self, call: Call, threads: int) -> Outputs:
+        inputs = {
+            name: (np.concatenate(value) if isinstance(value, list) else np.asarray(value))[None]
+            for name, value in call.inputs.items()
+        }
+        if call.stage == "encode":
+            inputs |= self._constants(call.cells * STRIDE)
+        outputs = self._session(call.stage, threads).run(None, inputs)
+        return tuple(output[0].copy() for output in outputs)  # a view would pin the runtime's arena
 
-    def _team_size(self, side: int) -> int:
-        """How many threads share one call."""
-        return self._threads if side > SMALL_SIDE else min(self._threads, MAX_SMALL_THREADS)
-
-    def _session(self, stage: Stage, side: int, threads: int) -> Any:
+    def _session(self, stage: Stage, threads: int) -> Any:
         with self._opening:
-            if (key := (stage, side, threads)) not in self._sessions:
-                self._sessions[key] = self._open(*key)
-            return self._sessions[key]
+            if (stage, threads) not in self._sessions:
+                self._cache.ensure()
+                self._sessions |= {
+                    (each, threads): self._open(each, threads) for each in get_args(Stage)
+                }
+            return self._sessions[stage, threads]
 
-    def _open(self, stage: Stage, side: int, threads: int) -> Any:
+    def _open(self, stage: Stage, threads: int) -> Any:
         import onnxruntime
 
-        self._cache.ensure([side])
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        options.log_severity_level = 3
+        options.log_severity_level = 4  # its errors are raised too
         # Each stage has its own threads, which must not spin while the next stage works.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # A plan of its memory gains no speed, and would be kept for every length of memories.
         options.enable_mem_pattern = False
-        path = self._cache.path(stage, side)
+        path = self._cache.path(stage)
         try:
-            return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            return onnxruntime.InferenceSession(
+                path,
+                options,
+                ["CPUExecutionProvider"],
+                enable_fallback=False,
+                disabled_optimizers=["SkipLayerNormFusion"],  # slower than the two that it fuses
+            )
         except Exception as error:  # its errors share no base class
-            self._cache.discard(side)
-            raise FollowspotError(f"{path} was damaged and is removed; run again") from error
-
-
-def _run(session: Any, call: Call) -> Outputs:
-    inputs = {
-        name: (np.concatenate(value) if isinstance(value, list) else np.asarray(value))[None]
-        for name, value in call.inputs.items()
-    }
-    return tuple(output[0].copy() for output in session.run(None, inputs))
+            raise FollowspotError(f"could not load {path}: {error}") from error

@@ -2,7 +2,7 @@
 
 from followspot.errors import FollowspotError
 from followspot.network.base import Network
-from followspot.network.devices import choose_device, count_cores
+from followspot.network.devices import choose_device, count_threads
 from followspot.network.graphs import GraphNetwork
 from followspot.network.weights import find_weights
 from followspot.settings import Settings
@@ -14,16 +14,16 @@ def load_network(settings: Settings | None = None, threads: int | None = None) -
     device = choose_device(settings.device)
     precision = _precision(settings, device)
     weights = find_weights(str(settings.model))
+    threads = threads or count_threads()
     network: Network
     if device == "cpu" and precision in ("int8", "float32"):
-        network = GraphNetwork(weights, precision, threads or count_cores())
+        network = GraphNetwork(weights, precision, threads)
     else:
         import torch
 
         from followspot.network.batches import BatchNetwork
 
-        if threads:
-            torch.set_num_threads(threads)
+        torch.set_num_threads(threads)
         network = BatchNetwork(weights, device, precision)
     network.prepare(settings.sides)
     return network

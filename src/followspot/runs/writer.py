@@ -9,6 +9,7 @@ from typing import Any
 
 from followspot.errors import FollowspotError
 from followspot.media.sources import Source
+from followspot.network.weights import same_weights
 from followspot.runs.planning.plan import Plan
 from followspot.runs.planning.timeline import Repair, Timeline, with_repairs
 from followspot.runs.propagation import TrackedFrame
@@ -74,7 +75,7 @@ class RunWriter:
 
     def check_weights(self, weights: dict[str, str]) -> None:
         before = self.run.record.weights or weights
-        if before["revision"] != weights["revision"]:
+        if not same_weights(before, weights):
             raise FollowspotError(
                 f"the run in {self.run.path} began with other weights: "
                 f"{before['name']} at {before['revision']}"

@@ -7,15 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from followspot.network.stages.folding import chained, linear
+from followspot.network.stages.operators import Rotation, attend, rotate
 from followspot.network.stages.positions import cell_places, frequencies, rotary_code, sine_code
 
 WIDTH = 256
 MEMORY_WIDTH = 64
 TOKENS_PER_POINTER = WIDTH // MEMORY_WIDTH
-# On a CPU, scores for this many queries at a time keep the full view's softmax near the cache.
-QUERY_BLOCK = 256
-
-Rotation = tuple[Tensor, Tensor]
 
 
 class MemoryAttention(nn.Module):
@@ -27,10 +24,7 @@ class MemoryAttention(nn.Module):
         self.pointer_time = sam.temporal_positional_encoding_projection_layer
 
     def constants(self, cells: int) -> dict[str, Tensor]:
-        """Inputs that depend only on the window's size."""
-        places = cell_places(cells, self.temporal_rows.device)
-        cos, sin = rotary_code(places, WIDTH)
-        return {"position": 0.1 * sine_code(places, cells, WIDTH), "cos": cos, "sin": sin}
+        return {}
 
     def forward(
         self,
@@ -40,9 +34,6 @@ class MemoryAttention(nn.Module):
         rows: Tensor,  # (b, m), of the temporal embedding
         pointers: Tensor,  # (b, p, 256)
         pointer_ages: Tensor,  # (b, p), 1 at the oldest recent pointer
-        position: Tensor,
-        cos: Tensor,
-        sin: Tensor,
         padding: Tensor | None = None,  # (b, m + 4p), -inf where a batch was filled up, or 0
     ) -> tuple[Tensor]:
         batch, cells = coarse.shape[:2]
@@ -55,9 +46,11 @@ class MemoryAttention(nn.Module):
         # Pointers have no place, and place (0, 0) is the rotation that changes nothing.
         key_places = torch.cat([places, torch.zeros_like(pointers[..., :2])], dim=1)
         key_rotation = tuple(part.type_as(keys) for part in rotary_code(key_places, WIDTH))
-        features = coarse.flatten(1, 2) + position
+        own_places = cell_places(cells, coarse.device)[None]
+        rotation = tuple(part.type_as(keys) for part in rotary_code(own_places, WIDTH))
+        features = coarse.flatten(1, 2) + 0.1 * sine_code(own_places, cells, WIDTH).type_as(coarse)
         for layer in self.layers:
-            features = layer(features, (cos, sin), keys, key_rotation, values, padding)
+            features = layer(features, rotation, keys, key_rotation, values, padding)
         return (self.norm(features).reshape(coarse.shape),)
 
     def _age_code(self, ages: Tensor) -> Tensor:
@@ -89,29 +82,13 @@ class _Layer(nn.Module):
         padding: Tensor | None,
     ) -> Tensor:
         normed = self.norms[0](features)
-        query = _rotate(self.own_query(normed), rotation)
-        key = _rotate(self.own_key(normed), rotation)
-        features = features + self.own_output(_attend(query, key, normed, None))
-        query = _rotate(self.query(self.norms[1](features)), rotation)
-        key = _rotate(self.key(keys), key_rotation)
-        features = features + self.output(_attend(query, key, values, padding))
+        query = rotate(self.own_query(normed), rotation)
+        key = rotate(self.own_key(normed), rotation)
+        features = features + self.own_output(attend(query, key, normed))
+        query = rotate(self.query(self.norms[1](features)), rotation)
+        key = rotate(self.key(keys), key_rotation)
+        features = features + self.output(attend(query, key, values, padding))
         return features + self.narrow(F.relu(self.widen(self.norms[2](features))))
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, padding: Tensor | None) -> Tensor:
-    if query.device.type != "cpu" or padding is not None:
-        allowed = None if padding is None else padding[:, None, None]
-        heads = (part[:, None] for part in (query, key, value))
-        return F.scaled_dot_product_attention(*heads, attn_mask=allowed, scale=1.0)[:, 0]  # type: ignore
-    # The CPU's fused kernel needs values as wide as keys, which would undo the saving.
-    blocks, columns = query.split(QUERY_BLOCK, dim=1), key.mT
-    return torch.cat([(block @ columns).softmax(dim=-1) @ value for block in blocks], dim=1)
-
-
-def _rotate(vectors: Tensor, rotation: Rotation) -> Tensor:
-    cos, sin = rotation
-    real, imaginary = vectors.chunk(2, dim=-1)
-    return torch.addcmul(vectors * cos, torch.cat([imaginary, real], dim=-1), sin)
 
 
 def _unpaired(layer: nn.Linear, scale: float = 1.0) -> nn.Linear:

@@ -33,9 +33,7 @@ class Decoder(nn.Module):
         self.pointer_head = sam.object_pointer_proj
 
     def constants(self, cells: int) -> dict[str, Tensor]:
-        """Inputs that depend only on the window's size."""
-        centres = (cell_places(cells, self.label_code.device) + 0.5) / cells
-        return {"position": self.grid_code(centres).T.reshape(1, -1, cells, cells).contiguous()}
+        return {}
 
     def forward(
         self,
@@ -47,7 +45,6 @@ class Decoder(nn.Module):
         labels: Tensor,  # (b, k), -1 to 3
         mask: Tensor,  # (b, 4g, 4g), logits of a dense prompt
         has_mask: Tensor,  # (b,)
-        position: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Logits (b, 4, 4g, 4g), qualities (b, 4), presence (b, 1) and pointers (b, 4, 256)."""
         batch, cells = features.shape[:2]
@@ -57,10 +54,12 @@ class Decoder(nn.Module):
         dense = self.mask_code(mask[:, None]).permute(0, 2, 3, 1)
         dense = torch.where(has_mask[:, None, None, None], dense, self.no_mask.weight)
         features = features + dense + unconditioned[:, None, None, None] * self.no_memory
+        centres = (cell_places(cells, features.device) + 0.5) / cells
+        position = self.grid_code(centres).type_as(features).reshape(1, cells, cells, -1)
         tokens, features = self.transformer(
             point_embeddings=tokens[:, None],
             image_embeddings=features.permute(0, 3, 1, 2),
-            image_positional_embeddings=position,
+            image_positional_embeddings=position.permute(0, 3, 1, 2),
             attention_similarity=None,
         )
         tokens, norm = tokens[:, 0], self.upscale_norm

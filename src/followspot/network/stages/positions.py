@@ -27,8 +27,6 @@ def sine_code(places_xy: Tensor, cells: int, channels: int) -> Tensor:
 
 
 def rotary_code(places_xy: Tensor, channels: int) -> tuple[Tensor, Tensor]:
-    """Cosines and signed sines, each (..., channels), for vectors of real parts and then imaginary
-    ones. One unit is one cell, whatever the window."""
+    """Cosines and sines, each (..., channels / 2). One unit is one cell, whatever the window."""
     angles = (places_xy[..., None] * frequencies(channels // 4, places_xy.device)).flatten(-2)
-    cos, sin = angles.cos(), angles.sin()
-    return torch.cat([cos, cos], dim=-1), torch.cat([-sin, sin], dim=-1)
+    return angles.cos(), angles.sin()
