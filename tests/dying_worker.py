@@ -1,7 +1,8 @@
-"""Work for Ray's workers, who import it from here."""
+"""Work for other processes, who import it from here."""
 
 import os
 import signal
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -13,11 +14,10 @@ _track_sequence = benchmark.track_sequence
 
 def track_and_die_once(job, network):
     """Log each attempt beside its sequence. Beside a file `doomed`, die on the third frame."""
-    import ray
-
     doomed, update = job.clip.folder / "doomed", Tracker.update
     with (job.clip.folder / "attempts").open("a") as log:
-        print(ray.get_runtime_context().get_node_id(), os.getpid(), id(network), file=log)
+        ray = sys.modules.get("ray")
+        print(ray and ray.get_runtime_context().get_node_id(), os.getpid(), id(network), file=log)
 
     def update_or_die(tracker, frame, prompts, *, index, **options):
         if index == 2 and doomed.exists():

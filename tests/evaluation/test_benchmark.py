@@ -1,6 +1,5 @@
 """Checking, resuming, and keeping results apart."""
 
-import importlib.util
 from unittest import mock
 
 import miniatures as mini
@@ -127,9 +126,3 @@ def test_the_wrong_layout_is_named(bench):
 def test_a_network_that_will_not_load_ends_the_run_at_once(bench):
     loading.load_network.side_effect = FollowspotError("no weights")
     assert bench("folder")[::2] == (1, "followspot: no weights\n")
-
-
-def test_without_ray_workers_become_one_process(bench, monkeypatch, caplog):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    assert "3 tracked" in bench("folder", "--workers", "2").out
-    assert "running in one process" in caplog.text

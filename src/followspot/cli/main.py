@@ -3,11 +3,13 @@
 import argparse
 import importlib
 import io
+import re
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from followspot.errors import FORESEEN, one_line
+from followspot.network.devices import thread_limit
 
 # Each names a module here with `configure(parser)` and `run(arguments) -> exit status`.
 COMMANDS = {
@@ -23,6 +25,14 @@ COMMANDS = {
     "benchmark": "run the tracker over a data set",
     "score": "score any tracker's results on a data set",
 }
+_TRACKING = {"track", "ui", "demo", "correct", "batch", "render", "explain", "benchmark"}
+MAX_THREADS = 1024
+# How Python, C++, the system, ONNX Runtime, PyTorch and OpenCV say that a limit was met.
+_NO_MEMORY = re.compile(
+    r"MemoryError|bad_alloc|(cannot|can't|failed to) allocate|out of memory|insufficient memory"
+    r"|failed to map segment|can't start new thread|pthread_create failed",
+    re.IGNORECASE,
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -36,9 +46,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = build_parser(words[0] if words else None).parse_args(words)
-        return int(arguments.run(arguments))
-    except FORESEEN as error:
-        print(f"followspot: {one_line(error)}", file=sys.stderr)
+        with thread_limit(getattr(arguments, "threads", None)):
+            return int(arguments.run(arguments))
+    except Exception as error:
+        message = one_line(error)
+        if _NO_MEMORY.search(message):
+            message = f"out of memory; allow more, or use fewer --threads ({message[:160]})"
+        elif not isinstance(error, FORESEEN):
+            raise
+        print(f"followspot: {message}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("followspot: interrupted", file=sys.stderr)
@@ -60,4 +76,19 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
             module = importlib.import_module(f"followspot.cli.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
+            if name in _TRACKING:
+                command.add_argument(
+                    "--threads",
+                    type=_thread_count,
+                    metavar="N",
+                    help="for each process; it changes no result (default: the cores allowed)",
+                )
     return parser
+
+
+def _thread_count(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= MAX_THREADS):
+        raise argparse.ArgumentTypeError(
+            f"use a whole number from 1 to {MAX_THREADS}, not {text!r}"
+        )
+    return int(text)

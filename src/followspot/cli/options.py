@@ -54,7 +54,7 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
 
 def add_worker_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--workers", type=int, metavar="N", help="processes, through Ray (default: 1, or one a GPU)"
+        "--workers", type=int, metavar="N", help="processes (default: 1, or one a GPU)"
     )
     parser.add_argument("--ray", metavar="ADDRESS", help="a Ray cluster's HOST:PORT, or auto")
 

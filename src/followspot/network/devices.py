@@ -27,6 +27,10 @@ def count_cores() -> int:
     return cpu_count()
 
 
+def chosen_threads() -> int | None:
+    return _chosen_threads
+
+
 def count_threads(processes: int = 1) -> int:
     """How many threads each of so many processes computes with."""
     return _chosen_threads or max(count_cores() // processes, 1)

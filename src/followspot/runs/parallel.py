@@ -1,20 +1,21 @@
-"""Run independent tasks in this process, or over processes, GPUs and machines with Ray."""
+"""Run independent tasks in this process, in several on this machine, or on a Ray cluster."""
 
 import functools
-import importlib.util
 import itertools
 import logging
-import math
 import os
+import signal
 import socket
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-from unittest import mock
 from urllib.parse import urlsplit
 
 from followspot.errors import FORESEEN, FollowspotError, import_extra
-from followspot.network.devices import count_gpus
+from followspot.network.devices import chosen_threads, count_gpus, count_threads, thread_limit
 from followspot.settings import Settings
 
 if TYPE_CHECKING:
@@ -26,14 +27,11 @@ Result = TypeVar("Result")
 MAX_WORKERS = 1024
 RETRIES = 2  # of a task whose worker died; a task that raises is not tried again
 CONNECT_SECONDS = 10
-OBJECT_STORE_BYTES = 200 * 2**20  # only tasks and their results pass through it
-
-
-class _Share(NamedTuple):
-    """What one worker gets."""
-
-    threads: int
-    gpus: float
+_DIED = f"its worker died {RETRIES + 1} times"
+_WORKER_ENVIRONMENT = {
+    "TQDM_DELAY": "inf",  # the workers' progress bars would overwrite each other
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # the network's buffers grow with the largest object
+}
 
 
 class _NoNetwork(NamedTuple):
@@ -59,17 +57,21 @@ def run_tasks(
     check_workers(workers, ray_address, settings)
     if not tasks:
         return
-    count = min(workers or len(tasks), len(tasks))
-    if ray_address is None:
-        count = min(count, _local_workers(workers, settings))
-    if ray_address is None and count == 1:
+    if ray_address:
+        yield from _on_cluster(work, tasks, settings.portable(), ray_address, workers or len(tasks))
+        return
+    gpus = _local_gpus(settings)
+    count = min(workers or len(gpus) or 1, len(tasks))
+    if count == 1:
         network = _load(settings, threads=None)
         yield from ((task, _attempt(work, task, network)) for task in tasks)
         return
-    with _join(ray_address, settings) if ray_address else _start(count, settings) as share:
-        # Ray's own queue keeps the order and the workers busy. Only a cluster's can be too wide.
-        at_once = count if ray_address else len(tasks)
-        yield from _spread(work, tasks, settings.portable(), share, at_once)
+    serve = functools.partial(_serve, work, settings.portable(), count_threads(count))
+    with ExitStack() as cleanup:
+        pool = [_Worker(gpus[k % len(gpus)] if gpus else None) for k in range(count)]
+        for worker in pool:
+            cleanup.callback(worker.stop)
+        yield from _in_processes(serve, tasks, pool)
 
 
 def check_workers(workers: int | None, ray_address: str | None, settings: Settings) -> None:
@@ -82,64 +84,73 @@ def check_workers(workers: int | None, ray_address: str | None, settings: Settin
         raise FollowspotError("a Ray cluster assigns the GPUs itself: use --device cuda")
 
 
-@contextmanager
-def private_ray() -> Iterator[None]:
-    """A Ray started inside this block listens on loopback alone and contacts nobody."""
-    environment = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    ray = import_extra("ray", "ray")
-    with (
-        mock.patch.dict(os.environ, environment),
-        mock.patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False),
-        # With the dashboard and statistics both off, Ray still starts their server, which asks
-        # the cloud providers' metadata addresses where it is running. No option stops that.
-        mock.patch.object(ray._private.node.Node, "start_api_server"),
-    ):
-        yield
+def _local_gpus(settings: Settings) -> list[str]:
+    """The GPUs to share out, as CUDA_VISIBLE_DEVICES names them."""
+    count = count_gpus() if settings.device in ("auto", "cuda") else 0
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return visible.split(",")[:count] if visible else [str(number) for number in range(count)]
 
 
-def _local_workers(workers: int | None, settings: Settings) -> int:
-    wanted = workers or max(_local_gpus(settings), 1)
-    if wanted > 1 and importlib.util.find_spec("ray") is None:
-        logging.getLogger(__name__).warning(
-            "followspot: running in one process; %d workers need `pip install '.[ray]'`", wanted
+class _Worker:
+    """A pool of one process, since a pool fails all of its tasks when any process dies."""
+
+    def __init__(self, gpu: str | None) -> None:
+        self._environment = _WORKER_ENVIRONMENT | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
+        self._pool: Any = None
+
+    def submit(self, serve: Callable[[Task], Any], task: Task) -> Future[Any]:
+        from loky import ProcessPoolExecutor
+
+        if self._pool is not None:
+            try:
+                return self._pool.submit(serve, task)
+            except BrokenExecutor:
+                self.stop()
+        self._pool = ProcessPoolExecutor(
+            1, initializer=_follow_parent, initargs=(os.getpid(),), env=self._environment
         )
-        return 1
-    return wanted
+        return self._pool.submit(serve, task)
+
+    def stop(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=True)
 
 
-def _local_gpus(settings: Settings) -> int:
-    """How many GPUs here are Ray's to hand out."""
-    if settings.device not in ("auto", "cuda"):
-        return 0
-    return count_gpus()
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end if it is killed, or the runs would stay locked."""
+    import psutil
+
+    def watch(process: psutil.Process) -> None:
+        process.wait()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, args=(psutil.Process(parent),), daemon=True).start()
+
+
+def _in_processes(
+    serve: Callable[[Task], Any], tasks: Sequence[Task], idle: list[_Worker]
+) -> Iterator[tuple[Task, Any]]:
+    waiting = deque((task, 0) for task in tasks)  # with the deaths that each has seen
+    running: dict[Future[Any], tuple[_Worker, Task, int]] = {}
+    while waiting or running:
+        while waiting and idle:
+            worker, (task, deaths) = idle.pop(), waiting.popleft()
+            running[worker.submit(serve, task)] = worker, task, deaths
+        finished = wait(running, return_when=FIRST_COMPLETED).done.pop()
+        worker, task, deaths = running.pop(finished)
+        idle.append(worker)
+        if not isinstance(error := finished.exception(), BrokenExecutor):
+            yield task, error or _checked(finished.result())
+        elif deaths < RETRIES:
+            waiting.appendleft((task, deaths + 1))
+        else:
+            yield task, FollowspotError(_DIED)
 
 
 @contextmanager
-def _start(workers: int, settings: Settings) -> Iterator[_Share]:
-    gpus = _local_gpus(settings)
-    # Ray would hide a GPU that the user named from workers that it gave none.
-    environment = {} if gpus else {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}
-    with private_ray(), mock.patch.dict(os.environ, environment):
-        ray = import_extra("ray", "ray")
-        if ray.is_initialized():
-            raise FollowspotError("this program already uses Ray: pass ray_address='auto'")
-        ray.init(
-            "local",
-            num_cpus=workers,
-            num_gpus=gpus,
-            object_store_memory=OBJECT_STORE_BYTES,
-            include_dashboard=False,
-            logging_level=logging.ERROR,
-        )
-        try:
-            cores = int(ray._private.utils.get_num_cpus())  # heeds a container's limit
-            yield _Share(max(cores // workers, 1), 1 / math.ceil(workers / gpus) if gpus else 0)
-        finally:
-            ray.shutdown()
-
-
-@contextmanager
-def _join(address: str, settings: Settings) -> Iterator[_Share]:
+def _join(address: str, settings: Settings) -> Iterator[int]:
+    """Yields the number of GPUs for each worker."""
     ray = import_extra("ray", "ray")
     connected_already = ray.is_initialized()
     try:
@@ -153,7 +164,11 @@ def _join(address: str, settings: Settings) -> Iterator[_Share]:
         on_gpus = settings.device == "cuda" or (settings.device == "auto" and has_gpus)
         if on_gpus and not has_gpus:
             raise FollowspotError(f"the Ray cluster {address} has no GPU: use --device cpu")
-        yield _Share(threads=1, gpus=int(on_gpus))
+        # Ray would wait for ever for a node that is large enough.
+        most = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
+        if (chosen_threads() or 0) > max(most, 1):
+            raise FollowspotError(f"no node of the Ray cluster has {chosen_threads()} cores")
+        yield int(on_gpus)
     finally:
         if not connected_already:
             ray.shutdown()
@@ -168,45 +183,56 @@ def _knock(address: str) -> None:
         socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()
 
 
-def _spread(
+def _on_cluster(
     work: Callable[[Task, "Network"], Result],
     tasks: Sequence[Task],
     settings: Settings,
-    share: _Share,
+    address: str,
     at_once: int,
 ) -> Iterator[tuple[Task, Result | Exception]]:
-    ray = import_extra("ray", "ray")
-    # Without max_calls=0, Ray ends a GPU worker, and its network, after every task.
-    remote = ray.remote(num_cpus=1, num_gpus=share.gpus, max_retries=RETRIES, max_calls=0)(_serve)
+    ray, threads = import_extra("ray", "ray"), chosen_threads() or 1
     waiting = iter(tasks)
     running: dict[Any, Task] = {}
+    with _join(address, settings) as gpus:
+        # Without max_calls=0, Ray ends a GPU worker, and its network, after every task.
+        serve = ray.remote(num_cpus=threads, num_gpus=gpus, max_retries=RETRIES, max_calls=0)(
+            _serve
+        )
+        try:
+            while True:
+                for task in itertools.islice(waiting, at_once - len(running)):
+                    running[serve.remote(work, settings, threads, task)] = task
+                if not running:
+                    return
+                (finished,), _ = ray.wait(list(running))
+                yield running.pop(finished), _checked(_fetch(ray, finished))
+        finally:
+            for unfinished in running:
+                ray.cancel(unfinished, force=True)
+
+
+def _fetch(ray: Any, finished: Any) -> Any:
     try:
-        while True:
-            for task in itertools.islice(waiting, at_once - len(running)):
-                running[remote.remote(work, task, settings, share.threads)] = task
-            if not running:
-                return
-            (finished,), _ = ray.wait(list(running))
-            try:
-                outcome = ray.get(finished)
-            except ray.exceptions.WorkerCrashedError:
-                outcome = FollowspotError(f"its worker died {RETRIES + 1} times")
-            except ray.exceptions.RayError as error:
-                outcome = FollowspotError(f"Ray failed: {str(error).strip().splitlines()[-1]}")
-            if isinstance(outcome, _NoNetwork):
-                raise FollowspotError(outcome.reason)
-            yield running.pop(finished), outcome
-    finally:
-        for unfinished in running:
-            ray.cancel(unfinished, force=True)
+        return ray.get(finished)
+    except ray.exceptions.WorkerCrashedError:
+        return FollowspotError(_DIED)
+    except ray.exceptions.RayError as error:
+        return FollowspotError(f"Ray failed: {str(error).strip().splitlines()[-1]}")
 
 
-def _serve(work: Any, task: Any, settings: Settings, threads: int) -> Any:
+def _checked(outcome: Any) -> Any:
+    if isinstance(outcome, _NoNetwork):
+        raise FollowspotError(outcome.reason)
+    return outcome
+
+
+def _serve(work: Any, settings: Settings, threads: int, task: Any) -> Any:
     try:
         network = _load_once(settings, threads)
     except FORESEEN as error:
         return _NoNetwork(str(error))
-    return _attempt(work, task, network)
+    with thread_limit(threads):
+        return _attempt(work, task, network)
 
 
 def _attempt(
