@@ -58,6 +58,8 @@ def read(tmp_path_factory):
         lambda text: "Marks, by frame\n\n" + text.replace("\ndog", "\n,,,\n\ndog"),
         lambda text: text.replace("object,frame,x,y,w,h", "Name,FRAME,X (px),Y,Width,Height"),
         lambda text: text.replace("\n", ",note\n").replace(",10,", ",10.0,"),
+        lambda text: text + "Total,23,10.5,16,30,40,,,110\n",
+        lambda text: text.replace(",,,90", ",,,").replace("dog,,", "Zoe\u0301,,,,,,,,90\ndog,,"),
     ],
 )
 def test_a_sheet_as_people_save_it(read, saved):
@@ -85,6 +87,8 @@ def test_json_says_the_same(read):
         ("x,y,w,h\n1,2,3,four\n", "line 2: h is a number, not 'four'"),
         ("x,y,w,h\n1,5,2,5,3,4\n", "line 2: there are more cells"),
         ('x,y,w,h\n"1,200",2,3,4\n', "x is 1,200"),
+        ("x;y\n1.200;2\n", "x is 1.200: write it as 1200 or as 1.2000"),
+        ("object,x,y\na,1,2\nb,3,4\nAverage,2,3\n", "line 4: 'Average' seems to sum up"),
         ("x,y,w,h,x\n1,2,3,4,5\n", "two columns named x"),
         ("frames,x,y,w,h\n7,1,2,3,4\n", "none named frame"),
         ("frame_number,x,y,w,h\n7,1,2,3,4\n", "none named frame"),

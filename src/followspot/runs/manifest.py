@@ -1,5 +1,6 @@
 """A batch's manifest: a CSV with a row for each video and prompt."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from followspot.directions import check_direction, direction_word
 from followspot.errors import FollowspotError
 from followspot.media.live import is_url
+from followspot.media.planes import Planes
+from followspot.prompts import DEFAULT_OBJECT
 from followspot.runs import prompt_files
 from followspot.runs.planning.edits import check_range
 from followspot.runs.prompt_files import Marking
@@ -15,7 +18,17 @@ from followspot.runs.sheets import Cells, located, read_sheet
 from followspot.settings import Settings
 
 MAX_VIDEOS = 100_000
-COLUMNS = ("video", "run", "prompts", "start", "stop", "direction", "fps", *prompt_files.COLUMNS)
+COLUMNS = (
+    "video",
+    "run",
+    "prompts",
+    "start",
+    "stop",
+    "direction",
+    "fps",
+    "planes",
+    *prompt_files.COLUMNS,
+)
 _ALIASES = prompt_files.ALIASES | dict.fromkeys(("source", "file", "path", "filename"), "video")
 
 
@@ -27,23 +40,36 @@ class Listing:
     video: Path
     marking: Marking = field(default_factory=Marking)
     options: dict[str, Any] = field(default_factory=dict)
-    prompt_files: set[Path] = field(default_factory=set)
+    prompt_files: set[tuple[Path, str, int | None]] = field(default_factory=set)
+
+    # Rows that mark nothing: the place, object and frame of each, which other rows must cover.
+    unmarked: list[tuple[str, str, int | None]] = field(default_factory=list)
 
     def request(self, settings: Settings) -> Request:
         frames = self.options.get("start", 0), self.options.get("stop")
         direction = self.options.get("direction", "forward")
-        plan = self.marking.plan(first_frame(self.video, frames, direction), direction)
+        planes = self.options.get("planes", Planes())
+        plan = self.marking.plan(first_frame(self.video, frames, direction, planes), direction)
         if not plan.prompts:
             raise FollowspotError("it has no box, point, mask or prompts file")
-        return Request(self.video, plan, settings, frames, self.options.get("fps"))
+        for place, name, frame in self.unmarked:
+            if not any(name in ("", p.object) and frame in (None, p.frame) for p in plan.prompts):
+                raise FollowspotError(f"{place} has no box, point, mask or prompts file")
+        return Request(self.video, plan, settings, frames, self.options.get("fps"), planes=planes)
 
     def add_row(self, cells: Cells) -> None:
-        if any(cells.text(column) for column in ("x", "y", "w", "h", "mask", "end")):
+        if has_marks := any(cells.text(column) for column in ("x", "y", "w", "h", "mask", "end")):
             self.marking.add_row(cells)
         with located(cells.place):
-            if (path := cells.path("prompts")) and path not in self.prompt_files:
-                self.prompt_files.add(path)
-                self.marking.add_file(path)
+            name, frame = cells.text("object"), cells.whole("frame")
+            if path := cells.path("prompts"):
+                # Beside marks, the name is theirs.
+                use = path, DEFAULT_OBJECT if has_marks else name or DEFAULT_OBJECT, frame
+                if use not in self.prompt_files:
+                    self.prompt_files.add(use)
+                    self.marking.add_file(*use)
+            elif not has_marks and (name or frame is not None):
+                self.unmarked.append((cells.place, name, frame))
             for option, value in _options(cells).items():
                 if value is not None and self.options.setdefault(option, value) != value:
                     raise FollowspotError(
@@ -103,4 +129,13 @@ def _options(cells: Cells) -> dict[str, Any]:
         "stop": cells.whole("stop"),
         "fps": cells.number("fps"),
         "direction": direction or None,
+        "planes": _planes(cells.text("planes")),
     }
+
+
+def _planes(text: str) -> Planes | None:
+    choice = r"(channel|slice|series)\s*=\s*(\d+)"
+    if not re.fullmatch(rf"({choice}[\s,;]*)*", text.lower()):
+        raise FollowspotError(f"planes is like 'channel=1 slice=3', not {text!r}")
+    chosen = {name: int(number) for name, number in re.findall(choice, text.lower())}
+    return Planes(**chosen) if chosen else None

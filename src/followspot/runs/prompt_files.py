@@ -1,6 +1,7 @@
 """Prompts as people write them down: JSON, CSV and mask images."""
 
 import json
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +34,8 @@ class Marking:
     shapes: dict[tuple[str, int | None], dict[str, Any]] = field(default_factory=dict)
     ends: list[End] = field(default_factory=list)
     saved: Plan | None = None  # a whole plan, from a run's record
+    _entries: int = 0
+    _spellings: dict[str, str] = field(default_factory=dict)  # each name's first, by its NFC form
 
     def add(self, name: str, frame: int | None, **shapes: Any) -> None:
         """Add any of `box`, `mask`, `points` and `negative_points`."""
@@ -54,23 +57,23 @@ class Marking:
             else:
                 gathered[kind] = getattr(checked, kind)
 
-    def add_file(self, path: Path) -> None:
-        """Add a JSON or CSV file's prompts. The masks that it names lie beside it."""
-        before = len(self.shapes) + len(self.ends)
+    def add_file(self, path: Path, name: str = DEFAULT_OBJECT, frame: int | None = None) -> None:
+        """Add a JSON or CSV file's prompts. `name` and `frame` are for those that give none."""
+        before = self._entries
         text = read_text(path)
         if path.suffix.lower() == ".json" or text.lstrip().startswith(("[", "{")):
-            self._add_json(path, text)
+            self._add_json(path, text, name, frame)
         else:
             for cells in read_sheet(path, COLUMNS, ALIASES):
-                self.add_row(cells)
-        if len(self.shapes) + len(self.ends) == before and not self.saved:
+                self.add_row(cells, name, frame)
+        if self._entries == before and not self.saved:
             raise FollowspotError(f"{path} has no prompts")
 
-    def add_row(self, cells: Cells) -> None:
+    def add_row(self, cells: Cells, name: str = DEFAULT_OBJECT, frame: int | None = None) -> None:
         """A box has x, y, w and h; a point has x and y, and perhaps a label."""
         with located(cells.place):
-            name = cells.text("object") or DEFAULT_OBJECT
-            x, y, w, h = box = [cells.number(column) for column in "xywh"]
+            name = cells.text("object") or name
+            x, y, w, h = box = [cells.pixels(column) for column in "xywh"]
             shapes: dict[str, Any] = {}
             label = cells.text("label").lower()
             if label not in _LABELS and not (None not in box and cells.text("object")):
@@ -83,7 +86,7 @@ class Marking:
                 raise FollowspotError("a box needs x, y, w and h, and a point x and y alone")
             if mask := cells.path("mask"):
                 shapes["mask"] = read_mask(mask)
-            self._add_entry(name, cells.whole("frame"), cells.whole("end"), shapes)
+            self._add_entry(name, _or(cells.whole("frame"), frame), cells.whole("end"), shapes)
 
     def plan(self, default_frame: int, direction: Direction) -> Plan:
         if self.saved and (self.shapes or self.ends):
@@ -101,15 +104,20 @@ class Marking:
     ) -> None:
         if not shapes and end is None:
             raise FollowspotError("there is no box, point, mask or end")
+        self._entries += 1
+        if isinstance(name, str):  # an accent may be a letter's own, or a character after it
+            name = self._spellings.setdefault(unicodedata.normalize("NFC", name), name)
         if shapes:
             self.add(name, frame, **shapes)
         if end is not None:
             self.ends.append(End(name, end))
 
-    def _add_json(self, path: Path, text: str) -> None:
+    def _add_json(self, path: Path, text: str, name: str, frame: int | None) -> None:
         try:
             values = json.loads(text)
             if isinstance(values, dict) and "swaps" in values:
+                if frame is not None or name != DEFAULT_OBJECT:
+                    raise FollowspotError("a run's record has its own objects and frames")
                 self.saved = plan_of_record(values)
                 return
         except (ValueError, KeyError, TypeError, RecursionError) as error:
@@ -118,21 +126,21 @@ class Marking:
             values = values["prompts"] if set(values) == {"prompts"} else [values]
         for number, entry in enumerate(values if isinstance(values, list) else [values], 1):
             with located(f"{path}, prompt {number}"):
-                self._add_json_entry(entry, path.parent)
+                self._add_json_entry(entry, path.parent, name, frame)
 
-    def _add_json_entry(self, entry: Any, folder: Path) -> None:
+    def _add_json_entry(self, entry: Any, folder: Path, name: str, frame: int | None) -> None:
         if not isinstance(entry, dict):
             raise FollowspotError('a prompt is like {"object": "cat", "box": [X, Y, W, H]}')
         given = {ALIASES.get(k.lower(), k.lower()): v for k, v in entry.items() if v is not None}
         if unknown := [key for key in given if key not in _KEYS]:
             raise FollowspotError(f"unknown key {unknown[0]!r}: use {', '.join(_KEYS)}")
-        name = given.pop("object", DEFAULT_OBJECT)
-        frame, end = (_whole(given.pop(key, None)) for key in ("frame", "end"))
+        name = given.pop("object", name)
+        own_frame, end = (_whole(given.pop(key, None)) for key in ("frame", "end"))
         if isinstance(mask := given.get("mask"), str):
             given["mask"] = read_mask(folder / mask)
         elif mask is not None:
             given["mask"] = _mask_from_rle(mask)
-        self._add_entry(str(name) if type(name) is int else name, frame, end, given)
+        self._add_entry(str(name) if type(name) is int else name, _or(own_frame, frame), end, given)
 
 
 def read_mask(path: Path) -> Mask:
@@ -153,6 +161,10 @@ def _mask_from_rle(rle: Any) -> Mask:
     if mask is None:
         raise FollowspotError("the mask is empty")
     return mask
+
+
+def _or(frame: int | None, default: int | None) -> int | None:
+    return default if frame is None else frame
 
 
 def _whole(value: Any) -> Any:

@@ -4,14 +4,17 @@ import csv
 import difflib
 import io
 import itertools
+import logging
 import math
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from followspot.errors import FollowspotError
+from followspot.pictures import MAX_PICTURE_SIDE
 from followspot.runs.storage.tables import unguard_cell
 
 MAX_FILE_BYTES = 64 * 2**20
@@ -22,6 +25,12 @@ _SUSPECTS = {
     **dict.fromkeys(("id", "name", "animal", "subject", "track", "class"), "object"),
     **dict.fromkeys(("x2", "xmax", "right", "width"), "w"),
 }
+_SUMMARY = re.compile(r"(grand |sub-?)?totals?|sum|average|mean|summe|gesamt", re.IGNORECASE)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # thousands, or three decimals
+
+_log = logging.getLogger(__name__)  # Python prints its warnings, unless a program takes them
+
+Rows = Iterator[tuple[int, list[str]]]  # each with its line's number
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,7 @@ class Cells:
     values: Mapping[str, str]
     file: Path
     line: int
+    separator: str
 
     @property
     def place(self) -> str:
@@ -44,25 +54,41 @@ class Cells:
         text = self.text(column).replace("\\", "/")
         return self.file.parent / Path(text).expanduser() if text else None
 
-    def number(self, column: str) -> float | None:
+    def number(self, column: str, limit: float = math.inf) -> float | None:
+        """Digits that may be grouped in thousands are refused, unless that is above `limit`."""
         if not (text := self.text(column)):
             return None
-        if re.fullmatch(r"[1-9]\d?,\d{3}", text):
-            raise FollowspotError(f"{column} is {text}: write it with no comma, or a decimal point")
-        try:
-            if math.isfinite(
-                number := float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-            ):
-                return number
-        except ValueError:
-            pass
-        raise FollowspotError(f"{column} is a number, not {text!r}")
+        # Semicolons part the cells where a comma is the decimal sign, and a dot groups digits.
+        may_group = "," in text or self.separator == ";"
+        if may_group and _GROUPED.fullmatch(text) and int(digits := _ungrouped(text)) <= limit:
+            decimal = text.replace(",", ".")
+            raise FollowspotError(f"{column} is {text}: write it as {digits} or as {decimal}0")
+        if (number := _number(text)) is None:
+            raise FollowspotError(f"{column} is a number, not {text!r}")
+        return number
+
+    def pixels(self, column: str) -> float | None:
+        return self.number(column, MAX_PICTURE_SIDE)
 
     def whole(self, column: str) -> int | None:
-        number, text = self.number(column), self.text(column)
-        if number is not None and (not number.is_integer() or re.fullmatch(r"[1-9]\d*\.000", text)):
+        if not (text := self.text(column)):
+            return None
+        number = _number(text)
+        if number is None or not number.is_integer() or _GROUPED.fullmatch(text):
             raise FollowspotError(f"{column} is a whole number in plain digits, not {text!r}")
-        return None if number is None else int(number)
+        return int(number)
+
+
+def _number(text: str) -> float | None:
+    try:
+        number = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _ungrouped(text: str) -> str:
+    return re.sub(r"[.,]", "", text)
 
 
 @contextmanager
@@ -99,12 +125,40 @@ def read_sheet(path: Path, columns: Collection[str], aliases: Mapping[str, str])
         headers, key=lambda found: len(set(found[0]) & set(columns)), default=([], 0, ",")
     )
     _check_header(path, header, columns)
-    for line, row in _rows(text, separator, path):
-        if line <= header_line or [aliases.get(n, n) for n in map(_column_name, row)] == header:
-            continue
+    rows = (
+        (line, row)
+        for line, row in _rows(text, separator, path)
+        if line > header_line and [aliases.get(n, n) for n in map(_column_name, row)] != header
+    )
+    filled: set[int] = set()
+    for line, row in _without_totals(path, rows):
         if any(row[len(header) :]):
             raise FollowspotError(f"{path}, line {line}: there are more cells than columns")
-        yield Cells(dict(zip(header, row, strict=False)), path, line)
+        filled.update(place for place, cell in enumerate(row) if cell)
+        yield Cells(dict(zip(header, row, strict=False)), path, line, separator)
+    unused = [header[n] or f"number {n + 1}" for n in sorted(filled) if header[n] not in columns]
+    if unused:
+        _log.warning(
+            "%s: these columns are not used: %s. The ones that are read are %s",
+            *(path, ", ".join(unused), ", ".join(columns)),
+        )
+
+
+def _without_totals(path: Path, rows: Rows) -> Rows:
+    """Leave out a row that is called a total, and is one. If it is not, it may be meant."""
+    sums: defaultdict[int, float] = defaultdict(float)
+    for position, (line, row) in enumerate(rows):
+        numbers = {place: n for place, cell in enumerate(row) if (n := _number(cell)) is not None}
+        word = next(filter(None, row)).rstrip(":")
+        if not (position and _SUMMARY.fullmatch(word)):
+            for place, number in numbers.items():
+                sums[place] += number
+            yield line, row
+        elif any(abs(number - sums[place]) > 0.5 for place, number in numbers.items()):
+            raise FollowspotError(
+                f"{path}, line {line}: {word!r} seems to sum up the rows above: "
+                "remove that row, or give it another name"
+            )
 
 
 def _check_header(path: Path, header: list[str], columns: Collection[str]) -> None:
@@ -132,7 +186,7 @@ def _column_name(cell: str) -> str:
     return re.sub(r"\s*[(\[].*[)\]]$", "", cell).lower()  # drops a unit, as in "x (px)"
 
 
-def _rows(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:
+def _rows(text: str, separator: str, path: Path) -> Rows:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
