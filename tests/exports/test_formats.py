@@ -70,12 +70,15 @@ def test_mot(run, tmp_path, name):
     out = export(run, "mot", tmp_path / name)
     table = motmetrics.io.loadtxt(out if out.is_file() else out / "gt" / "gt.txt", fmt="mot16")
     rows = table[["X", "Y", "Width", "Height"]].iterrows()
-    assert {(frame - 1, track - 1, tuple(box)) for (frame, track), box in rows} == BOXES
+    first = FRAMES.start if out.is_dir() else 0  # a file goes with the source's own frames
+    assert {(frame - 1 + first, track - 1, tuple(box)) for (frame, track), box in rows} == BOXES
     if out.is_dir():
-        assert_images(run, [out / "img1" / f"{frame + 1:06}.jpg" for frame in FRAMES])
+        assert set(table["ClassId"]) == {1}
+        assert_images(run, [out / "img1" / f"{n + 1:06}.jpg" for n in range(len(FRAMES))])
         (facts := configparser.ConfigParser()).read(out / "seqinfo.ini", encoding="utf-8")
         keys = ("frameRate", "seqLength", "imWidth")
-        assert [facts.getint("Sequence", key) for key in keys] == [20, 14, 160]
+        assert [facts.getint("Sequence", key) for key in keys] == [20, 12, 160]
+        assert int((out / "first_frame.txt").read_text()) == first
 
 
 def test_coco(run, tmp_path):
@@ -103,13 +106,17 @@ def test_yolo(run, tmp_path, format):
     export(run, format, tmp_path)
     places = ("images/train", "labels/train", "data.yaml")
     dataset = supervision.DetectionDataset.from_yolo(*(str(tmp_path / place) for place in places))
-    assert dataset.classes == [RED, BLUE]
-    assert boxes_in(dataset) == BOXES
+    assert dataset.classes == sorted([RED, BLUE]) == [BLUE, RED]
+    assert boxes_in(dataset) == {(frame, 1 - position, box) for frame, position, box in BOXES}
     assert_images(run, sorted(dataset.image_paths))
 
 
-def test_cvat(run, tmp_path):
-    root = ElementTree.parse(export(run, "cvat", tmp_path / "a.xml")).getroot()
+@pytest.mark.parametrize("name", ["a.xml", "task"])
+def test_cvat(run, tmp_path, name):
+    out = export(run, "cvat", tmp_path / name)
+    root = ElementTree.parse(out if out.is_file() else out / "annotations.xml").getroot()
+    first = FRAMES.start if out.is_dir() else 0
+    assert int(root.findtext("meta/task/size")) == FRAMES.stop - first
     assert [name.text for name in root.iterfind("meta/task/labels/label/name")] == [RED, BLUE]
     found, outside = set(), []
     for element in root.iter("track"):
@@ -120,12 +127,21 @@ def test_cvat(run, tmp_path):
                 int(box.get(k)) for k in ("frame", "xtl", "ytl", "xbr", "ybr")
             )
             if box.get("outside") == "1":
-                outside.append((frame, number))
+                outside.append((frame + first, number))
             else:
-                found.add((frame, number, (x, y, right - x, bottom - y)))
+                found.add((frame + first, number, (x, y, right - x, bottom - y)))
     assert (found, outside) == (BOXES, [(HIDDEN[0], 0)])
-    folder = export(run, "cvat", tmp_path / "task")
-    assert_images(run, [folder / "images" / f"frame_{frame:06}.jpg" for frame in FRAMES])
+    if out.is_dir():
+        assert_images(run, [out / "images" / f"frame_{n:06}.png" for n in range(len(FRAMES))])
+
+
+def test_cvat_closes_the_last_track_where_the_video_goes_on(run, tmp_path):
+    clip = run.record.source.path
+    short = make_run(tmp_path / "run", clip, [Prompt("a", 0, true_box("blue", 0))], frames=(0, 5))
+    root = ElementTree.parse(export(short, "cvat", tmp_path / "a.xml")).getroot()
+    last = root.findall("track/box")[-1]
+    assert (last.get("frame"), last.get("outside")) == ("5", "1")
+    assert root.findtext("meta/task/size") == "14"
 
 
 def test_davis(run, tmp_path):
@@ -187,7 +203,7 @@ def test_the_command_with_classes_and_every_third_frame(run, tmp_path, capsys):
     assert_images(run, sorted((tmp_path / "images/train").iterdir()), FRAMES[::3])
     assert {p.read_text()[0] for p in (tmp_path / "labels/train").iterdir()} == {"0"}
     assert main([*words, "--overwrite", "--class", f"{RED}=red", "--class", "other"]) == 0
-    assert (tmp_path / "data.yaml").read_text().endswith('0: "red"\n  1: "other"\n')
+    assert (tmp_path / "data.yaml").read_text().endswith('0: "other"\n  1: "red"\n')
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -219,8 +235,8 @@ def test_the_run_and_its_frames_are_never_written_over(run, tmp_path):
         export(run, "coco", run.path / "run.json", overwrite=True)
     sequence = export(run, "mot", tmp_path / "sequence")
     again = make_run(tmp_path / "run", sequence / "img1", [Prompt("a", 0, true_box("red", 2))])
-    for format in ("mot", "yolo"):
-        with pytest.raises(FollowspotError, match="the run's source"):
+    for format, message in (("mot", "the run's source"), ("yolo", "another run as mot")):
+        with pytest.raises(FollowspotError, match=message):
             export(again, format, sequence, overwrite=True)
     assert len(list((sequence / "img1").iterdir())) == len(FRAMES)
 
@@ -241,6 +257,7 @@ def test_annotations_outlive_the_source(tmp_path):
         ("--format voc --out x", "the formats are mot, coco"),
         ("--format yolo --out x.txt", "written as a folder"),
         ("--format mot --out x --every 2", "needs every frame"),
+        ("--format yolo --out x --class a --class-order b,c", "lacks 'a'"),
         ("--format coco --out x --every 0", "from 1"),
         ("--format coco --out x --class cat=animal", "no object 'cat'"),
     ],

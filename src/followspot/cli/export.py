@@ -24,6 +24,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="[OBJECT=]CLASS",
         help="the class of all objects, or of one; may be repeated (default: the object's name)",
     )
+    parser.add_argument(
+        "--class-order",
+        type=lambda text: [name.strip() for name in text.split(",")],
+        default=[],
+        metavar="A,B,...",
+        help="all the data set's classes, so that every export numbers them alike",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -42,6 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
             images=not arguments.no_images,
             every=arguments.every,
             classes=classes,
+            class_order=arguments.class_order,
             overwrite=arguments.overwrite,
             progress=progress,
         )

@@ -1,25 +1,26 @@
 """Writing what is made from a run: whole or not at all, and never over anything unasked."""
 
-import json
 import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+
+import filelock
 
 from followspot.errors import FollowspotError
 from followspot.media.prefetch import prefetch
 from followspot.media.sources import Frame, Source
 from followspot.media.stills import IMAGE_SUFFIXES
 from followspot.results import FrameResult
+from followspot.runs.ledger import Ledger, files_under
 from followspot.runs.storage import files
 from followspot.runs.storage.folder import Run
 
 Progress = Callable[[int, int], None]  # frames done, and frames in all
 
 _STAGING = ".followspot-partial-"
-_CONTENTS = ".followspot-files.json"  # so that overwriting removes nothing that a user added
 
 
 def tracked_frames(run: Run) -> range:
@@ -66,55 +67,83 @@ def new_file(run: Run, out: Path, overwrite: bool) -> Iterator[Path]:
         raise FollowspotError(f"{out} exists: choose another name, or give --overwrite")
     out.parent.mkdir(parents=True, exist_ok=True)
     # Not `files.partial_path`: a run that is still going may be writing its overlay there.
-    with tempfile.TemporaryDirectory(prefix=_STAGING, dir=out.parent) as staging:
-        yield Path(staging, out.name)
-        Path(staging, out.name).replace(out)
+    with _staging(run, out.parent) as staging:
+        yield staging / out.name
+        (staging / out.name).replace(out)
 
 
 @contextmanager
-def new_folder(run: Run, out: Path, overwrite: bool) -> Iterator[Path]:
-    """Yield a temporary folder whose files move to `out` if the block succeeds."""
+def new_folder(
+    run: Run, out: Path, overwrite: bool, ledger: Ledger | None = None
+) -> Iterator[Path]:
+    """Yield a temporary folder whose files move to `out` if the block succeeds.
+
+    With `overwrite` they join what is there, and replace this run's earlier files only.
+    """
     _protect_inputs(run, out)
     if out.is_file():
         raise FollowspotError(f"{out} is a file: name a folder")
     existed = out.exists()
-    # What a killed export left behind does not stand in the way of trying again.
-    is_used = existed and any(not path.name.startswith(_STAGING) for path in out.iterdir())
-    if is_used and not overwrite:
-        raise FollowspotError(f"{out} is not empty: choose another folder, or give --overwrite")
+    if existed:
+        _remove_abandoned(out)
+        if any(out.iterdir()) and not overwrite:
+            raise FollowspotError(
+                f"{out} is not empty: choose another folder, or give --overwrite to add this "
+                "run's files to it, in place of its earlier ones"
+            )
+    ledger = ledger or Ledger(run, out)
     out.mkdir(parents=True, exist_ok=True)
-    staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=out))
     try:
-        yield staging
-        _move_in(run, staging, out)
+        with _staging(run, out) as staging:
+            yield staging
+            new = files_under(staging)
+            stale = ledger.stale(new)
+            for folder in {(out / name).parent for name in new | stale}:
+                _protect_inputs(run, folder)
+            ledger.check(new)
+            ledger.move_in(staging, new, stale)
     finally:
-        shutil.rmtree(staging)
         if not existed and not any(out.iterdir()):
             out.rmdir()
 
 
-def _move_in(run: Run, staging: Path, out: Path) -> None:
-    new = _files_under(staging)
-    listing = out / _CONTENTS
-    listed = set(json.loads(listing.read_bytes())) if listing.exists() else set()
-    # Only names that are really there count, so a listing cannot point outside its folder.
-    stale = (listed - new) & _files_under(out)
-    for folder in {(out / name).parent for name in new | stale}:
-        _protect_inputs(run, folder)
-    for name in stale:
-        (out / name).unlink()
-    listing.write_text(json.dumps(sorted(new)))
-    for name in new:
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        (staging / name).replace(out / name)
+@contextmanager
+def _staging(run: Run, target: Path) -> Iterator[Path]:
+    """A folder from which files can be renamed into `target`.
+
+    It is in the run's folder if that is on the same disk, so that a kill leaves nothing in a
+    data set, or among files to be published.
+    """
+    disk, places = target.stat().st_dev, (run.path, target.resolve().parent)
+    fit = (place for place in places if place.stat().st_dev == disk and os.access(place, os.W_OK))
+    parent = next(fit, target)
+    _remove_abandoned(parent)
+    staging = parent / f"{_STAGING}{uuid.uuid4().hex[:12]}"
+    with _locked(staging):
+        staging.mkdir()
+        try:
+            yield staging
+        finally:
+            shutil.rmtree(staging)
 
 
-def _files_under(folder: Path) -> set[str]:
-    return {
-        Path(parent, name).relative_to(folder).as_posix()
-        for parent, _, names in os.walk(folder)
-        for name in names
-    }
+def _remove_abandoned(parent: Path) -> None:
+    """Remove what killed exports left there. One that still runs holds its lock."""
+    for staging in filter(Path.is_dir, parent.glob(f"{_STAGING}*")):
+        with suppress(OSError), _locked(staging):
+            shutil.rmtree(staging)
+
+
+@contextmanager
+def _locked(staging: Path) -> Iterator[None]:
+    path = staging.with_suffix(".lock")
+    lock = filelock.FileLock(path, blocking=False)
+    lock.acquire()  # its Timeout is an OSError
+    try:
+        yield
+    finally:
+        lock.release()
+        path.unlink(missing_ok=True)
 
 
 def _protect_inputs(run: Run, out: Path) -> None:

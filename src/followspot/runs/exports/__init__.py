@@ -1,6 +1,6 @@
 """A run in the formats that scorers, labelling tools and trainers read."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from followspot.errors import FollowspotError
 from followspot.runs.exports import coco, cvat, davis, mot, yolo
 from followspot.runs.exports.dataset import Dataset
 from followspot.runs.exports.polygons import outline
+from followspot.runs.ledger import Ledger
 from followspot.runs.outputs import Progress, new_file, new_folder
 from followspot.runs.storage.folder import Run
 
@@ -41,13 +42,15 @@ def export(
     images: bool = True,
     every: int = 1,
     classes: str | Mapping[str, str] | None = None,
+    class_order: Sequence[str] = (),
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Path:
     """Write a folder, or one file where `out` has the format's ending.
 
     `every` keeps each Nth frame. `classes` is one class for all objects, or a class for some
-    of them by name; any other object's class is its name.
+    of them by name; any other object's class is its name. `class_order` lists all of a data
+    set's classes, to give them the same numbers in every export.
     """
     out, chosen = Path(out), FORMATS.get(format.lower())
     if chosen is None:
@@ -56,18 +59,21 @@ def export(
         raise FollowspotError(f"--every is a whole number from 1, not {every}")
     if every > 1 and chosen.is_sequence:
         raise FollowspotError(f"{format} needs every frame; --every is for coco, yolo and yolo-seg")
+    make = partial(Dataset, run, every, classes, class_order, progress)
     if chosen.write_file and out.suffix.lower() == chosen.suffix:
         with new_file(run, out, overwrite) as path:
-            chosen.write_file(Dataset(run, None, every, classes, progress), path)
+            chosen.write_file(make(None, None), path)
         return out
     if out.suffix.lower() in (".txt", ".json", ".xml", ".csv", ".yaml", ".zip"):
-        other = f", or one {chosen.suffix} file" if chosen.suffix else ""
-        raise FollowspotError(f"{format} is written as a folder{other}, not as {out.name}")
+        single = f", or one {chosen.suffix} file" if chosen.suffix else ""
+        raise FollowspotError(f"{format} is written as a folder{single}, not as {out.name}")
     with ExitStack() as stack:
-        folder = stack.enter_context(new_folder(run, out, overwrite))
+        ledger = Ledger(run, out)
+        folder = stack.enter_context(new_folder(run, out, overwrite, ledger))
+        ledger.own.format = format.lower()
         try:
             source = stack.enter_context(run.open_source()) if images else None
         except FollowspotError as error:
             raise FollowspotError(f"{error} (--no-images exports without it)") from None
-        chosen.write_folder(Dataset(run, source, every, classes, progress), folder)
+        chosen.write_folder(make(source, ledger), folder)
     return out

@@ -10,9 +10,12 @@ from followspot.runs.exports.dataset import Dataset
 
 
 def write_folder(dataset: Dataset, folder: Path) -> None:
+    """Where the data set has a `train` split from elsewhere, the video is a split of its own."""
+    is_taken = "annotations/instances_train.json" in dataset.ledger.foreign()
+    split = dataset.name if is_taken else "train"
     (folder / "annotations").mkdir()
-    frames = _write(dataset, folder / "annotations" / "instances_train.json")
-    dataset.write_images(folder / "images" / "train", dataset.stem, set(frames))
+    frames = _write(dataset, folder / "annotations" / f"instances_{split}.json")
+    dataset.write_images(folder / "images" / split, dataset.stem, set(frames))
 
 
 def write_annotations(dataset: Dataset, path: Path) -> None:

@@ -1,15 +1,18 @@
 """What the formats share: the frames, the classes, and the images."""
 
+import hashlib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path, PurePosixPath
 
+from followspot.errors import FollowspotError
 from followspot.media.encoding import write_image
 from followspot.media.prefetch import FILE_THREADS, Background
 from followspot.media.sources import Frame, Source
 from followspot.prompts import check_object_name
 from followspot.results import FrameResult
+from followspot.runs.ledger import Ledger
 from followspot.runs.outputs import Progress, chosen_objects, tracked_frames
 from followspot.runs.storage.entries import Row
 from followspot.runs.storage.folder import Run
@@ -19,21 +22,40 @@ class Dataset:
     def __init__(
         self,
         run: Run,
-        source: Source | None,
         every: int,
         classes: str | Mapping[str, str] | None,
+        class_order: Sequence[str],
         progress: Progress | None,
+        source: Source | None,
+        ledger: Ledger | None,
     ) -> None:
-        """Without a `source`, no images are written."""
+        """Without a `source`, no images are written. A single file has no `ledger`."""
+        self._ledger = ledger
         self.run, self._source, self._progress = run, source, progress
         self.frames = tracked_frames(run)[::every]
         self.width, self.height = run.frame_size
         self.ids = {name: number for number, name in enumerate(run.objects, 1)}
         self.class_of = _classes(run, classes)
-        self.classes = list(dict.fromkeys(self.class_of.values()))
-        self.class_number = {o: self.classes.index(c) for o, c in self.class_of.items()}  # from 0
+        self.has_given_classes = bool(classes or class_order)
+        self.class_order = list(class_order)
+        self.number_classes(_checked_order(self.class_order, self.class_of))
         stem = PurePosixPath(run.name.replace("\\", "/")).stem
         self.name = re.sub(r"[^\w-]+", "_", stem).strip("_-")[:60] or "video"
+        if ledger:
+            if self.name.casefold() in {share.name.casefold() for share in ledger.others}:
+                identity = f"{ledger.own.source} {ledger.own.run}".encode()
+                self.name += f"-{hashlib.sha256(identity).hexdigest()[:6]}"
+            ledger.own.name = self.name
+
+    @property
+    def ledger(self) -> Ledger:
+        """What the folder that is being written to already holds."""
+        assert self._ledger is not None
+        return self._ledger
+
+    def number_classes(self, classes: list[str]) -> None:
+        self.classes = classes
+        self.class_number = {o: classes.index(c) for o, c in self.class_of.items()}  # from 0
 
     def visible_rows(self) -> Iterator[Row]:
         return (row for row in self.run.rows() if row.visible and row.frame in self.frames)
@@ -50,15 +72,23 @@ class Dataset:
         """Holds the video's name, so that several videos' images can share a folder."""
         return f"{self.name}_{frame:06}"
 
+    def write_start(self, folder: Path) -> None:
+        """Where a sequence that is numbered afresh lies in its source."""
+        (folder / "first_frame.txt").write_text(f"{self.frames.start}\n")
+
     def write_images(
-        self, folder: Path, stem: Callable[[int], str], only: set[int] | None = None
+        self,
+        folder: Path,
+        stem: Callable[[int], str],
+        only: set[int] | None = None,
+        suffix: str = ".jpg",
     ) -> None:
         if self._source is None:
             return
         folder.mkdir(parents=True, exist_ok=True)
 
         def write(frame: Frame) -> None:
-            write_image(folder / f"{stem(frame.index)}.jpg", frame.rgb())
+            write_image(folder / f"{stem(frame.index)}{suffix}", frame.rgb())
 
         with closing(Background(FILE_THREADS)) as writers:
             for frame in self._pictures(self._source):
@@ -74,6 +104,17 @@ class Dataset:
     def _report(self, frame: int) -> None:
         if self._progress:
             self._progress(self.frames.index(frame) + 1, len(self.frames))
+
+
+def _checked_order(order: list[str], class_of: Mapping[str, str]) -> list[str]:
+    for name in order:
+        check_object_name(name)
+        if order.count(name) > 1:
+            raise FollowspotError(f"--class-order names {name!r} twice")
+    used = list(dict.fromkeys(class_of.values()))
+    if order and (absent := [name for name in used if name not in order]):
+        raise FollowspotError(f"--class-order lacks {absent[0]!r}: add it, or give --class")
+    return order or used
 
 
 def _classes(run: Run, given: str | Mapping[str, str] | None) -> dict[str, str]:

@@ -13,6 +13,7 @@ from followspot.media.prefetch import FILE_THREADS, Background
 from followspot.results import FrameResult
 from followspot.runs.exports.dataset import Dataset
 
+_SET, _SEMANTICS = "ImageSets/2017/val.txt", "davis_semantics.json"
 _MAX_OBJECTS = 254  # 0 is the background, and 255 means "not labelled"
 
 
@@ -46,12 +47,22 @@ def write_folder(dataset: Dataset, folder: Path) -> None:
             untracked.remove(result.frame)
         for frame in untracked:
             writers.submit(write, FrameResult(frame, ()))
-    sets = folder / "ImageSets" / "2017"
-    sets.mkdir(parents=True)
-    (sets / "val.txt").write_text(f"{dataset.name}\n", encoding="utf-8")
-    classes = {number: dataset.class_of[name] for name, number in dataset.ids.items()}
-    (folder / "davis_semantics.json").write_text(json.dumps({dataset.name: classes}))
+    _write_lists(dataset, folder)
     dataset.write_images(folder / "JPEGImages" / "Full-Resolution" / dataset.name, stem)
+
+
+def _write_lists(dataset: Dataset, folder: Path) -> None:
+    """They name the sequences of all the runs in the folder."""
+    ledger = dataset.ledger
+    ledger.common |= {_SET, _SEMANTICS}
+    ledger.check(ledger.common)
+    others, earlier = [share.name for share in ledger.others], ledger.folder / _SEMANTICS
+    known = json.loads(earlier.read_bytes()) if earlier.exists() else {}
+    semantics = {name: known.get(name, {}) for name in others}
+    semantics[dataset.name] = {n: dataset.class_of[name] for name, n in dataset.ids.items()}
+    (folder / _SET).parent.mkdir(parents=True)
+    (folder / _SET).write_text("".join(f"{name}\n" for name in semantics), encoding="utf-8")
+    (folder / _SEMANTICS).write_text(json.dumps(semantics))
 
 
 def _palette() -> bytes:

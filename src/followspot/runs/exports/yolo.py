@@ -1,13 +1,19 @@
 """Ultralytics YOLO: classes from 0, and coordinates as fractions of the picture."""
 
 import json
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import yaml
 
+from followspot.errors import FollowspotError
 from followspot.masks import Mask
 from followspot.runs.exports.dataset import Dataset
+
+_DATA = "data.yaml"
+_log = logging.getLogger(__name__)
 
 
 def box(mask: Mask) -> np.ndarray:
@@ -16,6 +22,7 @@ def box(mask: Mask) -> np.ndarray:
 
 def write_folder(dataset: Dataset, folder: Path, shape: Callable[[Mask], np.ndarray]) -> None:
     """`shape` gives a line's (x, y) pairs in pixels."""
+    _settle_classes(dataset, folder)
     labels = folder / "labels" / "train"
     labels.mkdir(parents=True)
     frames = set()
@@ -27,16 +34,56 @@ def write_folder(dataset: Dataset, folder: Path, shape: Callable[[Mask], np.ndar
         )
         (labels / f"{dataset.stem(result.frame)}.txt").write_text("".join(lines))
         frames.add(result.frame)
+    dataset.write_images(folder / "images" / "train", dataset.stem, frames)
+
+
+def _settle_classes(dataset: Dataset, folder: Path) -> None:
+    """Labels hold bare numbers, so they follow the data set's `data.yaml` where it has one."""
+    ledger, path = dataset.ledger, dataset.ledger.folder / _DATA
+    is_users = ledger.is_users(_DATA)
+    has_other_labels = any(
+        name.startswith("labels/") and name.endswith(".txt") for name in ledger.foreign()
+    )
+    known = _read_names(path) if is_users or (has_other_labels and path.exists()) else []
+    if has_other_labels and not known and not dataset.class_order:
+        raise FollowspotError(
+            f"{ledger.folder} has labels and no {_DATA}: name their classes with --class-order"
+        )
+    wanted = dataset.class_order or sorted(dataset.classes)
+    classes = known + [name for name in wanted if name not in known]
+    if classes[: len(dataset.class_order)] != dataset.class_order:
+        raise FollowspotError(f"--class-order differs from {path}, which has {', '.join(known)}")
+    dataset.number_classes(classes)
+    if is_users:
+        if len(classes) > len(known):
+            raise FollowspotError(
+                f"{path} has no class {classes[len(known)]!r}: add it there, or give --class"
+            )
+        if "images/train" not in path.read_text("utf-8-sig"):
+            _log.warning("%s is left as it is: add images/train to its `train`", path)
+        return
     # A JSON string is a YAML string, so that a name such as "no" or "a: b" stays text.
     names = "".join(
         f"  {number}: {json.dumps(name, ensure_ascii=False)}\n"
-        for number, name in enumerate(dataset.classes)
+        for number, name in enumerate(classes)
     )
-    (folder / "data.yaml").write_text(
+    (folder / _DATA).write_text(
         f"train: images/train\nval: images/train  # name another video's images\nnames:\n{names}",
         encoding="utf-8",
     )
-    dataset.write_images(folder / "images" / "train", dataset.stem, frames)
+    ledger.common.add(_DATA)
+
+
+def _read_names(path: Path) -> list[str]:
+    try:
+        names = yaml.load(path.read_bytes(), yaml.BaseLoader)["names"]  # every value stays text
+        if isinstance(names, dict):
+            names = [names[str(number)] for number in range(len(names))]
+        if isinstance(names, list) and all(isinstance(name, str) for name in names):
+            return names
+    except (yaml.YAMLError, KeyError, TypeError):
+        pass
+    raise FollowspotError(f"{path} does not list its classes under `names`, numbered from 0")
 
 
 def _line(class_number: int, pairs: np.ndarray) -> str:
