@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_media import write_video
 
-from followspot.media import decoded
+from followspot.media.colours import Colours
 from followspot.media.decoded import DecodedFrame, Layout
 from followspot.media.sources import open_source
 from followspot.media.timeline import Clock
@@ -27,7 +27,7 @@ def stored_frame(pixels, width, height):
 @given(
     size=st.sampled_from([(160, 128), (162, 130), (163, 131)]),
     turn=st.tuples(st.booleans(), st.booleans(), st.booleans()),
-    tags=st.sampled_from([(2, 0), (1, 1), (1, 2), (9, 1)]),
+    tags=st.sampled_from([(2, 0), (1, 1), (1, 2), (9, 1), (8, 2), (14, 1)]),
     data=st.data(),
 )
 def test_a_crop_is_that_part_of_the_whole(pixels, size, turn, tags, data):
@@ -42,8 +42,8 @@ def test_a_crop_is_that_part_of_the_whole(pixels, size, turn, tags, data):
 
 
 def test_a_small_crop_and_a_thumbnail_convert_little(monkeypatch):
-    converted, original = [], decoded._to_rgb
-    monkeypatch.setattr(decoded, "_to_rgb", lambda f: converted.append(f) or original(f))
+    converted, original = [], Colours.to_rgb
+    monkeypatch.setattr(Colours, "to_rgb", lambda c, f: converted.append(f) or original(c, f))
     size = 3840, 2160
     frame = DecodedFrame(
         0, 0, av.VideoFrame(*size, "yuv420p"), Layout(size, size, True, True, False)

@@ -5,6 +5,7 @@ import io
 import logging
 import re
 import shutil
+import socket
 import socketserver
 import ssl
 import struct
@@ -75,7 +76,7 @@ def transport_stream(tmp_path_factory):
 def test_a_slow_reader_gets_the_newest_frame_and_the_time_that_passed(transport_stream):
     with serve(lambda write, done: write(transport_stream)) as url, open_source(url) as source:
         assert (source.live, source.size, source.fps, source.count) == (True, SIZE, 25, None)
-        assert source.name == "http://" + url.split("@")[1].split("?")[0]
+        assert source.name == "http://" + url.split("@")[1].split("/")[0]
         assert number_of(source.frame(0).rgb()) == 0
         source._thread.join()  # as if the tracker were busy until the stream ended
         first, last = source.frames()
@@ -113,11 +114,10 @@ def test_a_stream_that_falls_silent_times_out_after_its_frames(transport_stream)
 
 
 def test_a_run_on_a_dead_stream_keeps_its_results_and_no_password(
-    transport_stream, tmp_path, capfd, monkeypatch
+    transport_stream, tmp_path, capfd
 ):
-    monkeypatch.setitem(open_source.__kwdefaults__, "timeout", 1)
     with serve(lambda write, done: (write(transport_stream), done.wait())) as url, standing_in():
-        words = ["track", url, "--box", str(marker(0)), "--out", str(tmp_path)]
+        words = ["track", url, "--box", str(marker(0)), "--out", str(tmp_path), "--timeout", "1"]
         assert main(words) == 1
     said = "".join(capfd.readouterr())
     assert "timed out" in said and PASSWORD not in said
@@ -125,18 +125,104 @@ def test_a_run_on_a_dead_stream_keeps_its_results_and_no_password(
     assert not any(PASSWORD.encode() in path.read_bytes() for path in tmp_path.iterdir())
 
 
-def test_hls(tmp_path):
-    hls = {"hls_time": "0.4", "hls_list_size": "0", "hls_flags": "omit_endlist"}
-    write_video(tmp_path / "a.m3u8", 60, options={"g": "10", "bf": "0"}, container_options=hls)
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+@contextmanager
+def serve_folder(folder, tls=None):
+    """Yields its address, and the paths that were asked for. /moved/ leads to /a/."""
+    asked = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            if not self.path.startswith("/moved/"):
+                return super().do_GET()
+            self.send_response(302)
+            self.send_header("Location", "/a/a.m3u8")
+            self.end_headers()
+
+        def log_message(self, *ignored):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        with open_source(f"http://127.0.0.1:{server.server_port}/a.m3u8") as source:
-            frames = list(source.frames(0, 3))
-        server.shutdown()
+        try:
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}", asked
+        finally:
+            server.shutdown()
+
+
+def write_hls(folder, **options):
+    folder.mkdir(exist_ok=True)
+    hls = {"hls_time": "0.4", "hls_list_size": "0", **options}
+    coding = {"g": "10", "bf": "0"}
+    path = write_video(folder / "a.mp4", 30, options=coding)
+    with av.open(path) as video, av.open(str(folder / "a.m3u8"), "w", options=hls) as playlist:
+        stream = playlist.add_stream_from_template(video.streams.video[0])
+        for packet in filter(lambda packet: packet.size, video.demux()):
+            packet.stream = stream
+            playlist.mux(packet)
+
+
+def certified(folder, name):
+    """A server's context, whose self-signed certificate is the file `name`."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl to make a certificate")
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1"
+    command += f" -subj /CN={name} -addext subjectAltName=IP:127.0.0.1 -keyout key -out {name}"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(folder / name, folder / "key")
+    return tls
+
+
+def test_live_hls(tmp_path):
+    write_hls(tmp_path, hls_flags="omit_endlist")
+    with serve_folder(tmp_path) as (url, _), open_source(f"{url}/a.m3u8") as source:
+        frames = list(source.frames(0, 3))
     seen = [number_of(frame.rgb()) for frame in frames]
     assert [frame.time for frame in frames] == pytest.approx([(n - seen[0]) / 25 for n in seen])
     assert len(frames) == 3
+
+
+@pytest.mark.parametrize("kind", ["plain", "ranges", "fmp4", "encrypted"])
+def test_hls_over_tls_after_a_redirection(tmp_path, monkeypatch, kind):
+    (tmp_path / "secret.key").write_bytes(bytes(range(16)))
+    (tmp_path / "info").write_text(f"../secret.key\n{tmp_path / 'secret.key'}\n")
+    options = {
+        "ranges": {"hls_flags": "single_file"},
+        "fmp4": {"hls_segment_type": "fmp4"},
+        "encrypted": {"hls_key_info_file": str(tmp_path / "info")},
+    }
+    write_hls(tmp_path / "a", **options.get(kind, {}))
+    tls = certified(tmp_path, "cert")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+    with serve_folder(tmp_path, tls) as (url, _), open_source(f"{url}/moved/x.m3u8") as source:
+        assert [number_of(frame.rgb()) for frame in source.frames()] == list(range(30))
+
+
+@pytest.mark.parametrize("from_segment", [0, 2])
+@pytest.mark.parametrize("other", ["untrusted", "plain"])
+def test_hls_segments_need_a_trusted_certificate_too(tmp_path, monkeypatch, other, from_segment):
+    trusted = certified(tmp_path, "cert")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+    tls = certified(tmp_path, "other") if other == "untrusted" else None
+    write_hls(tmp_path)
+    with serve_folder(tmp_path, trusted) as (url, _), serve_folder(tmp_path, tls) as (to, asked):
+        playlist = tmp_path / "a.m3u8"
+        moved = rf"{to}/\g<0>"
+        playlist.write_text(re.sub(rf"a[{from_segment}-9]\.ts", moved, playlist.read_text()))
+        message = "not trusted" if tls else "not served by https"
+        with pytest.raises(FollowspotError, match=message), open_source(f"{url}/a.m3u8") as source:
+            list(source.frames())
+    assert not asked
+
+
+def test_hls_with_a_password(transport_stream):
+    bodies = [b"#EXTM3U\n#EXT-X-TARGETDURATION:4\n#EXTINF:4,\n0.ts\n#EXT-X-ENDLIST\n"] * 2
+    send = lambda write, done: write(bodies.pop() if bodies else transport_stream)  # noqa: E731
+    with serve(send, "application/vnd.apple.mpegurl") as url, open_source(url) as source:
+        assert len(list(source.frames())) == 100
 
 
 def test_rtsp(tmp_path):
@@ -170,19 +256,31 @@ def test_rtsp(tmp_path):
     assert all(frame.time == pytest.approx(number_of(frame.rgb()) / 25) for frame in frames)
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
 def test_https_needs_a_trusted_certificate(transport_stream, tmp_path, monkeypatch):
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1"
-    command += " -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1 -keyout key -out cert"
-    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    tls = certified(tmp_path, "cert")
     with serve(lambda write, done: write(transport_stream), tls=tls) as url:
         with pytest.raises(FollowspotError, match="certificate"):
             open_source(url)
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
         with open_source(url) as source:
             assert source.size == SIZE
+
+
+def test_a_python_without_authorities_uses_certifis(transport_stream, tmp_path, monkeypatch):
+    tls, bare = certified(tmp_path, "cert"), ssl.get_default_verify_paths()._replace(cafile=None)
+    monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: bare)
+    monkeypatch.setattr("certifi.where", lambda: str(tmp_path / "cert"))
+    with serve(lambda write, done: write(transport_stream), tls=tls) as url, open_source(url) as it:
+        assert it.size == SIZE
+
+
+def test_a_protocol_that_ffmpeg_lacks_is_named():
+    if "libsrt" in av._core.library_meta["libavformat"]["configuration"]:
+        pytest.skip("this FFmpeg has SRT")
+    with socket.socket(type=socket.SOCK_DGRAM) as listener:
+        listener.bind(("127.0.0.1", 0))
+        with pytest.raises(FollowspotError, match="lacks that protocol"):
+            open_source(f"srt://127.0.0.1:{listener.getsockname()[1]}")
 
 
 def test_motion_jpeg_is_timed_by_arrival():
@@ -244,6 +342,8 @@ def test_no_failure_shows_the_password(fault, message, capfd, caplog):
             "RTSP://me:{}@camera.invalid",
             "https://camera.invalid/video.cgi?user=me&pwd={}",
             "rtsp://camera.invalid/user=me_password={}_channel=1.sdp",
+            "rtmp://camera.invalid/live/{}",
+            "https://camera.invalid/{}/index.m3u8",
             "srt://camera.invalid:9000?passphrase={}",
         ]
     ),

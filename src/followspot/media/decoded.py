@@ -10,6 +10,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from followspot.geometry import Pixels
+from followspot.media.colours import Colours, plane_bytes
 from followspot.media.frames import Frame, fit, shrink, sparse
 from followspot.media.levels import Levels
 from followspot.pictures import check_picture_size
@@ -67,6 +68,7 @@ class DecodedFrame(Frame):
     def __init__(self, index: int, time: float, stored: av.VideoFrame, layout: Layout) -> None:
         super().__init__(index, time, layout.size, None)
         self._stored, self._layout = stored, layout
+        self._colours, self._range = Colours.of(stored), stored.color_range
         self._lock = threading.Lock()  # PyAV changes a frame's tags while it converts it
         self._regular = (
             (stored.width, stored.height) == layout.scaled_size
@@ -74,23 +76,29 @@ class DecodedFrame(Frame):
             and _CROPPABLE.fullmatch(stored.format.name) is not None
             and stored.planes[0].line_size > 0  # bottom-up rows have a negative stride
         )
+        # An interlaced picture is converted field by field, and PyAV cannot mark a part as such.
+        self._is_croppable = self._regular and not (stored.interlaced_frame or layout.levels)
 
     def rgb(self) -> Pixels:
         with self._lock:
             if self._rgb is None:
-                levels = self._layout.levels
-                rgb = levels.to_rgb(deep_values(self._stored)) if levels else _to_rgb(self._stored)
+                levels, stored = self._layout.levels, self._stored
+                if self._is_croppable and stored.format.components[0].bits > 8:
+                    # Deep chroma is interpolated by its siting, a tag that no part can be given.
+                    stored = self._part(0, 0, stored.width, stored.height)
+                rgb = levels.to_rgb(deep_values(stored)) if levels else self._colours.to_rgb(stored)
                 self._rgb = self._layout.upright(fit(rgb, self._layout.scaled_size))
             return self._rgb
 
     def crop(self, x: int, y: int, w: int, h: int) -> Pixels:
         stored = self._stored
-        if self._rgb is not None or not self._regular or 2 * w * h > stored.width * stored.height:
+        is_small = 2 * w * h <= stored.width * stored.height
+        if self._rgb is not None or not (self._is_croppable and is_small):
             return super().crop(x, y, w, h)
         x, y, w, h = self._layout.stored_region(x, y, w, h)
         left, right = _with_margin(x, x + w, stored.width)
         top, bottom = _with_margin(y, y + h, stored.height)
-        rgb = _to_rgb(_cut(stored, left, top, right - left, bottom - top))
+        rgb = self._colours.to_rgb(self._part(left, top, right - left, bottom - top))
         return self._layout.upright(rgb[y - top : y - top + h, x - left : x - left + w])
 
     def thumbnail(self) -> Pixels:
@@ -112,36 +120,32 @@ class DecodedFrame(Frame):
         # The decoder may still predict from its planes, so they are never drawn on.
         return [plane if plane.flags.owndata else plane.copy() for plane in planes]
 
+    def _part(self, x: int, y: int, w: int, h: int) -> av.VideoFrame:
+        part = _cut(self._stored, x, y, w, h)
+        part.colorspace, part.color_range = self._colours.matrix, self._range
+        return part
+
     @property
     def bt709(self) -> bool:
-        return self._keeps_planes and self._stored.colorspace == BT709
+        return self._keeps_planes and self._colours.matrix == BT709
 
     @property
     def _keeps_planes(self) -> bool:
         is_yuv = self._stored.format.name.startswith("yuv")
-        return self._regular and is_yuv and self._stored.colorspace in (BT709, *_LIKE_BT601)
+        is_plain = self._colours.matrix in (BT709, *_LIKE_BT601) and not self._colours.is_hdr
+        return self._regular and is_yuv and is_plain
 
 
 def is_deep(stored: av.VideoFrame) -> bool:
     """Whether it holds a sensor's values. Deep YUV is graded video, with a fixed range."""
     components = stored.format.components
     has_chroma = stored.format.name.startswith(("yuv", "p0", "p2", "p4", "y2", "xv"))
-    return components[0].bits > 8 and not has_chroma
+    return components[0].bits > 8 and not has_chroma and not Colours.of(stored).is_hdr
 
 
 def deep_values(stored: av.VideoFrame) -> np.ndarray:
     is_grey = stored.format.name.startswith(("gray", "ya"))
     return stored.to_ndarray(format="gray16le" if is_grey else "rgb48le")
-
-
-def plane_bytes(plane: av.video.plane.VideoPlane) -> Pixels:
-    """A plane's memory as (rows, bytes a row), padding included."""
-    return np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, plane.line_size)
-
-
-def _to_rgb(stored: av.VideoFrame) -> Pixels:
-    converted = VideoReformatter().reformat(stored, format="rgb24", threads=1)
-    return converted.to_ndarray().view(np.uint8)
 
 
 def _with_margin(start: int, stop: int, limit: int) -> tuple[int, int]:
@@ -150,7 +154,6 @@ def _with_margin(start: int, stop: int, limit: int) -> tuple[int, int]:
 
 def _cut(stored: av.VideoFrame, x: int, y: int, w: int, h: int) -> av.VideoFrame:
     part = av.VideoFrame(w, h, stored.format.name)
-    part.colorspace, part.color_range = stored.colorspace, stored.color_range
     sample_bytes = (stored.format.components[0].bits + 7) // 8
     for whole, piece in zip(stored.planes, part.planes, strict=True):
         left = x * whole.width // stored.width * sample_bytes

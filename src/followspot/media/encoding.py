@@ -9,7 +9,8 @@ import cv2
 from av.video.reformatter import ColorRange
 
 from followspot.geometry import Pixels
-from followspot.media.decoded import BT601, BT709, plane_bytes
+from followspot.media.colours import plane_bytes
+from followspot.media.decoded import BT601, BT709
 
 _TICK = Fraction(1, 90_000)
 _FRAGMENTED = {"movflags": "hybrid_fragmented+frag_keyframe+delay_moov", "flush_packets": "1"}

@@ -2,8 +2,6 @@
 
 import errno
 import hashlib
-import re
-import ssl
 import threading
 import time
 import warnings
@@ -11,7 +9,7 @@ from abc import abstractmethod
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from fractions import Fraction
-from urllib.parse import urlsplit
+from functools import partial
 
 import av
 import av.logging
@@ -20,14 +18,14 @@ import cv2
 from followspot.errors import FollowspotError
 from followspot.media.decoded import DecodedFrame, Layout
 from followspot.media.frames import DEFAULT_FPS, Frame, Source, fit
+from followspot.media.hls import Fetcher
 from followspot.media.timeline import ANY_TAGS, Clock, first_known, video_stream
+from followspot.media.urls import UNTRUSTED_HINT, authorities_file, checked_url, without_secrets
 
 DEFAULT_TIMEOUT = 10.0  # seconds
-_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "rtp", "tcp", "udp")
-# A URL that has been through `Path` has one slash left, and its password needs hiding all the same.
-_URL = re.compile(rf"\s*(?:({'|'.join(_SCHEMES)}):[/\\]+|([a-z][a-z0-9+.-]+)://)", re.IGNORECASE)
 _TLS_SCHEMES = ("rtsps", "rtmps", "https")
-_SEGMENTED_FORMATS = ("hls", "dash")
+# Formats that open further addresses, to which FFmpeg does not pass on its TLS options.
+_LINKING_FORMATS = {"hls", "dash", "imf", "concat"}
 
 
 class LiveSource(Source):
@@ -161,7 +159,8 @@ class CameraSource(LiveSource):
 
 class StreamSource(LiveSource):
     def __init__(self, url: str, fps: Fraction | None, timeout: float) -> None:
-        self._url, self._given_fps = _checked_url(url), fps
+        self._url, self._given_fps = checked_url(url), fps
+        self._fetcher: Fetcher | None = None
         super().__init__(without_secrets(url), timeout)
 
     def _receive(self) -> Generator[Frame, None, None]:
@@ -171,10 +170,13 @@ class StreamSource(LiveSource):
                 for frame in self._decode(container):
                     log.clear()
                     yield frame
-            self.note("the stream was ended by its sender")
-            return
+            failure = None
         except av.ExitError:
             failure = self._silent()
+        except av.error.ProtocolNotFoundError:
+            failure = FollowspotError(
+                f"cannot read {self.name}: PyAV's FFmpeg lacks that protocol; relay it to udp://"
+            )
         except (av.FFmpegError, OSError) as error:
             cause = (error.strerror or "").split(", last error log")[0]
             if (
@@ -182,21 +184,37 @@ class StreamSource(LiveSource):
                 and error.errno == errno.EIO
                 and self._url.startswith(_TLS_SCHEMES)
             ):
-                cause += "; if its certificate is self-signed, name that file in SSL_CERT_FILE"
+                cause += f"; {UNTRUSTED_HINT}"
             failure = FollowspotError(f"cannot read {self.name}: {cause}")
-        raise failure
+        except FollowspotError as error:
+            failure = error
+        if fetching := self._fetcher and self._fetcher.failure:  # the cause of any other
+            if isinstance(fetching, TimeoutError):
+                raise self._silent()
+            raise FollowspotError(f"cannot read {self.name}: {fetching}")
+        if failure:
+            raise failure
+        self.note("the stream was ended by its sender")
 
     def _connect(self) -> av.container.InputContainer:
-        options = {
+        options = {"analyzeduration": "1000000"}  # microseconds of stream before the first frame
+        direct = options | {
             "rtsp_flags": "prefer_tcp",  # UDP loses packets while the processor is busy
-            "analyzeduration": "1000000",  # microseconds of the stream before the first frame
             "tls_verify": "1",  # or the password would go to whoever answers
+            "ca_file": authorities_file(),
+            "format_whitelist": ",".join(sorted(av.formats_available - _LINKING_FORMATS)),
         }
-        if authorities := ssl.get_default_verify_paths().cafile:
-            options["ca_file"] = authorities
         # Which options apply is known only once the address has been followed.
         warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
-        return av.open(self._url, "r", container_options=options, timeout=self._timeout, **ANY_TAGS)
+        connect = partial(av.open, self._url, "r", timeout=self._timeout, **ANY_TAGS)
+        try:
+            return connect(container_options=direct)
+        except av.ArgumentError:  # the format is not on that list
+            if not self._url.startswith("http"):
+                raise
+        self._fetcher = Fetcher(self._url, self._timeout, self.note)
+        options |= {"http_persistent": "0", "http_multiple": "0"}  # these need FFmpeg's own HTTP
+        return connect(format="hls", container_options=options, io_open=self._fetcher.open)
 
     def _decode(self, container: av.container.InputContainer) -> Iterator[Frame]:
         stream = video_stream(container, self.name)
@@ -214,48 +232,9 @@ class StreamSource(LiveSource):
                 self._note_resized(layout.size)
             arrival = time.monotonic() - began if index else 0.0
             seconds = clock.time(picture.pts) if has_clock or self._keeps_all else arrival
-            if kind in _SEGMENTED_FORMATS and not self._keeps_all:
+            if kind == "hls" and not self._keeps_all:
                 time.sleep(max(seconds - arrival, 0))  # seconds of video arrive at once
             yield DecodedFrame(index, seconds, picture, layout)
-
-
-def is_url(source: object) -> bool:
-    return _URL.match(str(source)) is not None
-
-
-def without_secrets(url: str) -> str:
-    """The URL without its user, password, query and anything in its path that looks like a key."""
-    scheme, rest = _split_scheme(url)
-    # Up to the last "@", since people type passwords that hold "@", "/" or "?" as they are.
-    before, _, rest = rest.rpartition("@")
-    if "=" in before and re.search(
-        r"[/?]", before
-    ):  # the "@" may as well be inside a secret in the query
-        return f"{scheme}://***"
-    rest = re.split(r"[?#]", rest)[0]
-    rest = re.sub(r"(?i)(pass\w*|pwd|token|key|secret|auth)=.*", r"\1=***", rest)
-    return f"{scheme}://{rest}"
-
-
-def _split_scheme(url: str) -> tuple[str, str]:
-    match = _URL.match(url)
-    assert match is not None
-    return (match[1] or match[2]).lower(), url[match.end() :].strip()
-
-
-def _checked_url(url: str) -> str:
-    scheme, rest = _split_scheme(url)
-    if scheme not in _SCHEMES:
-        raise FollowspotError(f"a stream's URL starts with one of {', '.join(_SCHEMES)}")
-    url = f"{scheme}://{rest}"
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.port != 0 and (parts.hostname or scheme in ("udp", "rtp")):
-            return url
-    raise FollowspotError(
-        f"{without_secrets(url)} is not a valid URL; "
-        "in a password, write / as %2F, ? as %3F and # as %23"
-    )
 
 
 def _pictures(

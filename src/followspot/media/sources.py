@@ -14,12 +14,11 @@ from followspot.media.live import (
     DEFAULT_TIMEOUT,
     CameraSource,
     StreamSource,
-    is_url,
-    without_secrets,
 )
 from followspot.media.planes import Planes
 from followspot.media.stacks import open_pages, open_stack
 from followspot.media.stills import IMAGE_SUFFIXES, TIFF_SUFFIXES, open_image, still_images
+from followspot.media.urls import is_url, without_secrets
 from followspot.media.video import VideoSource
 
 __all__ = [
@@ -102,7 +101,7 @@ def is_live(source: str | Path | int) -> bool:
 
 
 def source_name(source: str | Path | int) -> str:
-    """The source as it may be shown or saved: without a URL's password."""
+    """The source as it may be shown or saved: of a URL, the host alone."""
     return without_secrets(str(source)) if is_url(source) else str(source)
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import av
 
 from followspot.errors import FollowspotError
+from followspot.media.colours import Colours
 from followspot.media.decoded import DecodedFrame, Layout, deep_values, is_deep
 from followspot.media.decoding import Decoder, Numbered
 from followspot.media.frames import Frame, Source, digest_files
@@ -92,6 +93,7 @@ class VideoSource(Source):
             self.note(
                 f"its pixels are not square; coordinates are of it shown at {width} x {height}"
             )
+        Colours.of(first[1])  # which refuses those that are not read
         self._is_deep = is_deep(first[1])
 
     def _frame(self, index: int, picture: av.VideoFrame) -> Frame:

@@ -7,8 +7,8 @@ from typing import Any
 
 from followspot.directions import check_direction, direction_word
 from followspot.errors import FollowspotError
-from followspot.media.live import is_url
 from followspot.media.planes import Planes
+from followspot.media.urls import is_url
 from followspot.prompts import DEFAULT_OBJECT
 from followspot.runs import prompt_files
 from followspot.runs.planning.edits import check_range
