@@ -46,12 +46,17 @@ class Colours(NamedTuple):
     def of(cls, stored: av.VideoFrame) -> "Colours":
         colours = cls(stored.colorspace, stored.color_trc, stored.color_primaries)
         is_own = colours.matrix in (_YCGCO, _ICTCP) and _PLANAR.fullmatch(stored.format.name)
-        if not (colours.matrix in _PLAIN_MATRICES or is_own):
+        if not (colours.has_plain_matrix or is_own):
             raise FollowspotError(
                 f"the video has colour matrix {colours.matrix} of H.273, which is not read: "
                 "convert it to BT.709 or BT.2020"
             )
         return colours
+
+    @property
+    def has_plain_matrix(self) -> bool:
+        """Whether FFmpeg's scaler knows the matrix."""
+        return self.matrix in _PLAIN_MATRICES
 
     @property
     def is_hdr(self) -> bool:

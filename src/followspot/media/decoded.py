@@ -83,9 +83,6 @@ class DecodedFrame(Frame):
         with self._lock:
             if self._rgb is None:
                 levels, stored = self._layout.levels, self._stored
-                if self._is_croppable and stored.format.components[0].bits > 8:
-                    # Deep chroma is interpolated by its siting, a tag that no part can be given.
-                    stored = self._part(0, 0, stored.width, stored.height)
                 rgb = levels.to_rgb(deep_values(stored)) if levels else self._colours.to_rgb(stored)
                 self._rgb = self._layout.upright(fit(rgb, self._layout.scaled_size))
             return self._rgb
@@ -121,8 +118,15 @@ class DecodedFrame(Frame):
         return [plane if plane.flags.owndata else plane.copy() for plane in planes]
 
     def _part(self, x: int, y: int, w: int, h: int) -> av.VideoFrame:
-        part = _cut(self._stored, x, y, w, h)
+        stored = self._stored
+        if stored.format.components[0].bits > 8 and self._colours.has_plain_matrix:
+            # Deep chroma is interpolated by its siting, a tag that only a scaled copy inherits.
+            with self._lock:
+                part = VideoReformatter().reformat(stored, w, h, interpolation="POINT", threads=1)
+        else:
+            part = av.VideoFrame(w, h, stored.format.name)
         part.colorspace, part.color_range = self._colours.matrix, self._range
+        _copy_part(stored, x, y, part)
         return part
 
     @property
@@ -152,8 +156,7 @@ def _with_margin(start: int, stop: int, limit: int) -> tuple[int, int]:
     return max(start // _MARGIN - 1, 0) * _MARGIN, min((stop // _MARGIN + 2) * _MARGIN, limit)
 
 
-def _cut(stored: av.VideoFrame, x: int, y: int, w: int, h: int) -> av.VideoFrame:
-    part = av.VideoFrame(w, h, stored.format.name)
+def _copy_part(stored: av.VideoFrame, x: int, y: int, part: av.VideoFrame) -> None:
     sample_bytes = (stored.format.components[0].bits + 7) // 8
     for whole, piece in zip(stored.planes, part.planes, strict=True):
         left = x * whole.width // stored.width * sample_bytes
@@ -162,4 +165,3 @@ def _cut(stored: av.VideoFrame, x: int, y: int, w: int, h: int) -> av.VideoFrame
         plane_bytes(piece)[:, :row] = plane_bytes(whole)[
             top : top + piece.height, left : left + row
         ]
-    return part
