@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
+import cv2
 import numpy as np
 
 from followspot.errors import FollowspotError
@@ -22,6 +23,9 @@ class Picture(Protocol):
     def crop(self, x: int, y: int, w: int, h: int) -> Pixels:
         """RGB (h, w, 3) of a part that lies inside the picture."""
 
+    def thumbnail(self) -> Pixels:
+        """A grey (24, 32) likeness, for comparing the frames of one source."""
+
 
 @dataclass(frozen=True)
 class ArrayPicture:
@@ -33,6 +37,16 @@ class ArrayPicture:
 
     def crop(self, x: int, y: int, w: int, h: int) -> Pixels:
         return self.rgb[y : y + h, x : x + w]
+
+    def thumbnail(self) -> Pixels:
+        return thumbnail_of(self.rgb)
+
+
+def thumbnail_of(picture: np.ndarray) -> Pixels:
+    """From about 72 x 96 of the pixels of an RGB or grey picture, whatever its size."""
+    sparse = picture[:: max(picture.shape[0] // 72, 1), :: max(picture.shape[1] // 96, 1)]
+    small = cv2.resize(sparse, (32, 24), interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if small.ndim == 3 else small)
 
 
 def as_picture(frame: Pixels | Picture) -> Picture:

@@ -49,7 +49,7 @@ def test_a_small_crop_and_a_thumbnail_convert_little(monkeypatch):
         0, 0, av.VideoFrame(*size, "yuv420p"), Layout(size, size, True, True, False)
     )
     assert as_picture(frame).crop(1001, 999, 200, 100).shape == (100, 200, 3)
-    assert frame.thumbnail().shape == (12, 16)
+    assert frame.thumbnail().shape == (24, 32)
     assert sum(part.width * part.height for part in converted) < 3 * 200 * 100
 
 

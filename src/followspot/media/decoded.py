@@ -11,9 +11,9 @@ from av.video.reformatter import ColorRange, VideoReformatter
 
 from followspot.geometry import Pixels
 from followspot.media.colours import Colours, plane_bytes
-from followspot.media.frames import Frame, fit, shrink, sparse
+from followspot.media.frames import Frame, fit
 from followspot.media.levels import Levels
-from followspot.pictures import check_picture_size
+from followspot.pictures import check_picture_size, thumbnail_of
 
 # Formats in which a part converts to the very values that it has in the whole.
 _CROPPABLE = re.compile(r"(yuvj?4(20|22|44)p(10le|12le)?|gray|gbrp)")
@@ -104,7 +104,7 @@ class DecodedFrame(Frame):
             return super().thumbnail()
         extra_bits = stored.format.components[0].bits - 8
         luma = plane_bytes(stored.planes[0]).view("<u2" if extra_bits else np.uint8)
-        return shrink((sparse(luma[:, : stored.width]) >> extra_bits).astype(np.uint8))
+        return (thumbnail_of(luma[:, : stored.width]) >> extra_bits).astype(np.uint8)
 
     def yuv(self) -> list[Pixels]:
         if not self._keeps_planes:

@@ -13,6 +13,7 @@ import numpy as np
 from followspot.errors import FollowspotError
 from followspot.geometry import Pixels
 from followspot.media.planes import Planes
+from followspot.pictures import thumbnail_of
 
 DEFAULT_FPS = Fraction(30)
 _SAMPLE_BYTES = 1 << 16
@@ -38,8 +39,8 @@ class Frame:
         return self.rgb()[y : y + h, x : x + w]
 
     def thumbnail(self) -> Pixels:
-        """A grey (12, 16) likeness, for comparing the frames of one source."""
-        return shrink(cv2.cvtColor(sparse(self.rgb()), cv2.COLOR_RGB2GRAY).view(np.uint8))
+        """A grey (24, 32) likeness, for comparing the frames of one source."""
+        return thumbnail_of(self.rgb())
 
     def yuv(self) -> list[Pixels]:
         """New Y, U and V planes: 4:2:0, limited range, with odd sides padded to even."""
@@ -125,15 +126,6 @@ def fit(rgb: Pixels, size: tuple[int, int]) -> Pixels:
         return rgb
     method = cv2.INTER_AREA if size[0] < rgb.shape[1] else cv2.INTER_LINEAR
     return cv2.resize(rgb, size, interpolation=method).view(np.uint8)
-
-
-def shrink(grey: Pixels) -> Pixels:
-    return cv2.resize(grey, (16, 12), interpolation=cv2.INTER_AREA).view(np.uint8)
-
-
-def sparse(picture: np.ndarray) -> np.ndarray:
-    """About 48 x 64 of its pixels."""
-    return picture[:: max(picture.shape[0] // 48, 1), :: max(picture.shape[1] // 64, 1)]
 
 
 def digest_files(paths: Sequence[Path]) -> str:
