@@ -11,6 +11,7 @@ import os
 import sys
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from unittest import mock
@@ -72,7 +73,20 @@ class StandInTracker:
 
     def preview(self, frame, prompt):
         picture = as_picture(frame)
-        return self._find(picture, prompt.object, _first_state(picture, prompt, []), [])
+        found = self._find(picture, prompt.object, _first_state(picture, prompt, []), [])
+        if prompt.mask and not (prompt.box or prompt.points):
+            return replace(found, mask=prompt.mask)
+        is_grey = np.ptp(_first_state(picture, prompt, [])["colour"]) < 20
+        return replace(found, risk=0.9, reason="doubtful mark") if is_grey else found
+
+    def readings(self, frame, prompt):
+        """The middle of the patch, the patch, and the patch with a margin."""
+        usual = self.preview(frame, prompt)
+        x, y, w, h = map(int, usual.box)
+        size = usual.mask.frame_size
+        small = Mask.from_array(np.ones((h // 2, w // 2), bool), x + w // 4, y + h // 4, size)
+        large = Mask.from_array(np.ones((h + 4, w + 4), bool), x - 2, y - 2, size)
+        return [replace(usual, mask=small), usual, replace(usual, mask=large)]
 
     def end(self, name):
         del self._states[name]
@@ -85,7 +99,10 @@ class StandInTracker:
 
     def _find(self, picture, name, state, taken):
         box = Box(*state["box"])
-        window = Window.covering(Box.around(*box.centre, 3 * box.w, 3 * box.h), picture.size, 224)
+        region = Box.around(*box.centre, 3 * box.w, 3 * box.h)
+        window = Window.covering(
+            Box(0, 0, *picture.size) if state["lost"] else region, picture.size, 224
+        )
         colour = np.array(state["colour"], float)
         alike = cv2.inRange(picture.crop(*window[:4]), colour - 50, colour + 50)
         mask = Mask.from_array(alike, window.x, window.y, picture.size)
@@ -94,6 +111,7 @@ class StandInTracker:
             if mask and other.mask and mask.overlap(other.mask):
                 mask = mask.without(other.mask)
                 doubts = {"risk": 0.8, "reason": "contact", "rival": other.object}
+        state["lost"] = mask is None
         if mask:
             state["box"] = list(mask.box)
         wobble = (state["age"] + 7 * sum(state["prompted"])) % 97 / 1000
@@ -107,7 +125,7 @@ def _first_state(picture, prompt, prompted):
     box = Box.around(*prompt.points[0], 16, 16) if prompt.points else prompt.box or prompt.mask.box
     x, y = (min(max(int(c), 0), side - 1) for c, side in zip(box.centre, picture.size, strict=True))
     colour = picture.crop(x, y, 1, 1)[0, 0].tolist()
-    return {"box": list(box), "colour": colour, "age": 0, "prompted": prompted}
+    return {"box": list(box), "colour": colour, "age": 0, "lost": False, "prompted": prompted}
 
 
 @contextmanager

@@ -44,6 +44,10 @@ def test_each_result_can_be_read_back_as_soon_as_it_is_yielded(tmp_path, squares
         assert (job.run.complete, job.run.frames, job.pending()) == (True, range(40), [])
 
 
+def test_the_tracker_is_given_the_sources_frame_rate(job, stand_in):
+    assert stand_in.rates == {20}
+
+
 def test_late_starts_ends_and_both_directions(tmp_path, squares):
     run = make_run(tmp_path, squares, BUSY)
     assert frames_of(run, "red") == list(range(40))

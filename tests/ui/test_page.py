@@ -193,6 +193,7 @@ def test_a_reload_and_a_kill_in_mid_run_lose_nothing(serve, visit, clip):
         tab.rename("ball")
         process.kill()
         expect(tab["banner"]).to_contain_text(f"followspot ui {clip.with_suffix('.run')}")
+        expect(tab["track-status"]).to_be_empty()
         tab.press("n")
         expect(tab["toast"]).to_contain_text("not done")
     assert len(Run.open(clip.with_suffix(".run")).frames) >= 2

@@ -33,7 +33,7 @@ def follow(job: Job, overlay: bool) -> int:
         with _pausing(job) as interrupted, _bar("tracking", total) as bar:
             for _ in results:
                 count += 1
-                if count > (bar.total or math.inf):  # a correction made more work than its own
+                if count > (bar.total or math.inf):  # its neighbours are tracked again too
                     bar.total = count + (job.frames_left() or 0)
                 bar.update()
     except FollowspotError:

@@ -3,7 +3,7 @@
 import csv
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -94,7 +94,7 @@ def run_batch(
                 table[name] = _failed(table[name], error)
             yield table[name]
         videos = [video for _, video in sorted(sized, key=lambda pair: -pair[0])]
-        _write_summary(out, table)
+        _try_summary(out, table)
         written = time.monotonic()
         for video, found in run_tasks(
             _track, videos, settings=settings, workers=workers, ray_address=ray_address
@@ -102,7 +102,7 @@ def run_batch(
             outcome = _failed(video.waiting, found) if isinstance(found, Exception) else found
             table[outcome.run] = outcome
             if time.monotonic() - written > len(table) * _SUMMARY_SECONDS_PER_ROW:
-                _write_summary(out, table)
+                _try_summary(out, table)
                 written = time.monotonic()
             yield outcome
 
@@ -149,6 +149,12 @@ def _done(waiting: Outcome, run: Run) -> Outcome:
 
 def _failed(waiting: Outcome, error: Exception) -> Outcome:
     return waiting._replace(status="failed", message=one_line(error))
+
+
+def _try_summary(out: Path, table: Mapping[str, Outcome]) -> None:
+    """Windows lets nobody write a file that Excel has open. Only the last write must succeed."""
+    with suppress(PermissionError):
+        _write_summary(out, table)
 
 
 def _write_summary(out: Path, table: Mapping[str, Outcome]) -> None:

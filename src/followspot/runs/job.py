@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from followspot.directions import Direction, check_direction
 from followspot.errors import FORESEEN, FollowspotError
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 _TRACKED_AHEAD = 2  # frames or bursts that the tracker may be ahead of the writer
 # The network empties the processor's caches, so saving costs less a frame in bursts this long.
 _BURST_SECONDS = 0.3
+
+OnStored = Callable[[int, int], None]
 
 
 class Pending(NamedTuple):
@@ -170,12 +172,23 @@ class Job:
                 self._writer.check_weights(self.engine.network().describe())
         self._writer.save_plan(plan)
 
+    @property
+    def ticks(self) -> tuple[PinnedSpan, ...]:
+        """What has been ticked off in the review. Set it to an earlier value to undo ticks."""
+        return self.run.record.checked
+
+    @ticks.setter
+    def ticks(self, ticks: tuple[PinnedSpan, ...]) -> None:
+        if ticks != self.ticks:
+            self._writer.save_ticks(ticks)
+
     def tick(self, span: Span, checked: bool = True) -> None:
         """Tick off a span of the review, or open it again. New results on its frames reopen it."""
-        record = self.run.record
-        pinned = PinnedSpan.of(span, record.timeline)
-        others = (tick for tick in record.checked if not tick.covers(pinned))
-        self._writer.save_ticks((*others, *[pinned] * checked))
+        pinned = PinnedSpan.of(span, self.run.record.timeline)
+        self.ticks = (
+            *(tick for tick in self.ticks if not tick.covers(pinned)),
+            *[pinned] * checked,
+        )
 
     def clicked(
         self,
@@ -198,6 +211,13 @@ class Job:
         prompt.check_inside(self.source.size)
         frame = self.source.frame(prompt.frame)
         return self.engine.tracker(fps=float(self.source.fps)).preview(frame, prompt)
+
+    def readings(self, prompt: Prompt) -> list[ObjectResult]:
+        """Every mask that its marks may mean, smallest first. `preview` gives one of them."""
+        prompt.check_inside(self.source.size)
+        frame = self.source.frame(prompt.frame)
+        tracker: Any = self.engine.tracker(fps=float(self.source.fps))
+        return tracker.readings(frame, prompt)
 
     @property
     def engine(self) -> Engine:
@@ -229,19 +249,25 @@ class Job:
         return total if total < FOREVER // 2 else None
 
     def track(
-        self, direction: Direction = "both", *, overlay: bool = False, bursts: bool = False
+        self,
+        direction: Direction = "both",
+        *,
+        overlay: bool = False,
+        bursts: bool = False,
+        on_stored: OnStored | None = None,
     ) -> Generator[FrameResult, None, None]:
         """Track what is out of date, yielding each frame once it is saved, and then publish.
 
         `direction` leaves the other direction's work for later. With `overlay`, a run that is
         one pass forwards draws its overlay on the way, which spares `draw_overlay` the work.
         With `bursts`, a recording's frames come several at a time, which is a little quicker.
+        `on_stored` hears of every frame that is stored, shown or not, and of its pass's number.
         """
         check_direction(direction)
         self._check_idle()
         self._stop_tracking()
         self._paused = False
-        self._tracking = self._track(direction, overlay, bursts)
+        self._tracking = self._track(direction, overlay, bursts, on_stored or (lambda *_: None))
         return self._tracking
 
     def pause(self) -> None:
@@ -313,7 +339,7 @@ class Job:
         return self._passes(self.run.record.layout)
 
     def _track(
-        self, direction: Direction, overlay: bool, bursts: bool
+        self, direction: Direction, overlay: bool, bursts: bool, on_stored: OnStored
     ) -> Generator[FrameResult, None, None]:
         while not self._paused:
             self._outstanding()
@@ -322,11 +348,16 @@ class Job:
             if (pending := next(_going(direction, passes), None)) is None:
                 break
             one_pass = record.weights is None and len(passes) == 1 and pending[0].tracklet.step > 0
-            yield from self._propagate(record, pending, overlay and one_pass, bursts)
+            yield from self._propagate(record, pending, overlay and one_pass, bursts, on_stored)
         self.publish()
 
     def _propagate(
-        self, record: Record, pending: list[PendingTracklet], draws: bool, bursts: bool
+        self,
+        record: Record,
+        pending: list[PendingTracklet],
+        draws: bool,
+        bursts: bool,
+        on_stored: OnStored,
     ) -> Generator[FrameResult, None, None]:
         source, writer, store = self.source, self._writer, self.run.store
         number = writer.begin_propagation(pending, self.engine.network().describe())
@@ -342,6 +373,7 @@ class Job:
             seconds = _BURST_SECONDS if bursts and not source.live else 0
             ahead = prefetch(in_bursts(iter(propagation), seconds), _TRACKED_AHEAD)
             for tracked, shown in self._saved(cleanup.enter_context(closing(ahead)), number):
+                on_stored(shown.frame, number)
                 result = shown.result()
                 if overlay:
                     overlay.add(tracked.frame, result)

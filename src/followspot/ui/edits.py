@@ -11,7 +11,6 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, FiniteFloat
 
-from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.prompts import Prompt
 from followspot.runs.job import Job
@@ -113,7 +112,10 @@ class RemovePoint(FrameEdit):
         points = tuple(point for point in prompt.points if point != self.point)
         negative = tuple(point for point in prompt.negative_points if point != self.point)
         if not (prompt.box or points or (prompt.mask and negative)):
-            return job.plan.without_prompt(self.object, self.frame)
+            without = job.plan.without_prompt(self.object, self.frame)
+            # A mask that was taken from the tracked results goes too; a chosen reading stays.
+            if not prompt.mask or without.tracks[self.object].tracklet_at(self.frame):
+                return without
         return job.plan.with_prompt(replace(prompt, points=points, negative_points=negative))
 
 
@@ -165,21 +167,6 @@ AnyEdit = Annotated[
     | AddPoint,
     Field(discriminator="kind"),
 ]
-
-
-def aimed(job: Job, direction: Direction, frame: int) -> Plan:
-    """The plan for a press of a track button with the playhead on `frame`.
-
-    Prompts there that are not tracked yet carry that way, and so does each object's outermost.
-    """
-    plan = job.plan
-    return plan.with_prompts(untracked_prompts(job, frame), direction).extended(direction)
-
-
-def untracked_prompts(job: Job, frame: int) -> list[Prompt]:
-    run = job.run
-    tracked = {row.object for row in run.rows(frame, frame + 1)}
-    return [prompt for prompt in prompts_on(run.plan, frame) if prompt.object not in tracked]
 
 
 def prompts_on(plan: Plan, frame: int) -> list[Prompt]:

@@ -1,26 +1,38 @@
 """Undo and redo. Plans are immutable and share their parts, so whole ones are kept."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from followspot.runs.job import Job
 from followspot.runs.planning.plan import Plan
+from followspot.runs.storage.review import PinnedSpan
 
 _DEPTH = 500
-_Steps = deque[tuple[str, Plan]]
+
+
+class _Snapshot(NamedTuple):
+    label: str  # of the action that led away from it
+    plan: Plan
+    ticks: tuple[PinnedSpan, ...]
 
 
 class History:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._past: _Steps = deque(maxlen=_DEPTH)
-        self._future: _Steps = deque()
+        self._past: deque[_Snapshot] = deque(maxlen=_DEPTH)
+        self._future: deque[_Snapshot] = deque()
 
-    def apply(self, label: str, change: Callable[[Job], Plan]) -> None:
-        before = self._job.plan
-        if (plan := change(self._job)) != before:
-            self._job.edit(plan)
-            self._past.append((label, before))
+    @contextmanager
+    def action(self, label: str, completes_mark: bool = False) -> Iterator[None]:
+        """What the block changes is one undo. With `completes_mark`, so is a mark just before."""
+        before = self._now(label)
+        yield
+        if self._now(label) != before:
+            marked = self._past and self._past[-1].plan.prompts != before.plan.prompts
+            if not (completes_mark and marked):
+                self._past.append(before)
             self._future.clear()
 
     def undo(self) -> None:
@@ -32,11 +44,16 @@ class History:
     def labels(self) -> dict[str, str | None]:
         """What an undo and a redo would take back and bring back."""
         sides = {"undo": self._past, "redo": self._future}
-        return {name: steps[-1][0] if steps else None for name, steps in sides.items()}
+        return {name: steps[-1].label if steps else None for name, steps in sides.items()}
 
-    def _move(self, origin: _Steps, destination: _Steps) -> None:
+    def _now(self, label: str) -> _Snapshot:
+        return _Snapshot(label, self._job.plan, self._job.ticks)
+
+    def _move(self, origin: deque[_Snapshot], destination: deque[_Snapshot]) -> None:
         if origin:
-            before, (label, plan) = self._job.plan, origin[-1]
-            self._job.edit(plan)  # first, so that a failure to save leaves the history as it was
+            before = self._now(origin[-1].label)
+            # First, so that a failure to save leaves the history as it was.
+            self._job.edit(origin[-1].plan)
+            self._job.ticks = origin[-1].ticks
             origin.pop()
-            destination.append((label, before))
+            destination.append(before)

@@ -10,6 +10,7 @@ from natsort import natsorted, ns
 from followspot.errors import FollowspotError
 from followspot.media.stills import IMAGE_SUFFIXES, TIFF_SUFFIXES
 from followspot.runs.storage import files
+from followspot.runs.storage.origin import LostSourceError
 from followspot.runs.storage.record import Record
 
 _VIDEO_SUFFIXES = TIFF_SUFFIXES | {
@@ -64,10 +65,13 @@ class Library:
         origin = Record.load(run).source
         if origin.path is None:
             raise FollowspotError(f"{origin.name} was a live source: its frames are gone")
-        for place in (run / (origin.relative_path or origin.path), Path(origin.path)):
-            if self.holds(place) and place.exists():
-                self.check_openable(place.resolve())
-                return place.resolve()
+        places = origin.places(run)
+        for place in filter(self.holds, places):
+            self.check_openable(place)
+            if origin.is_at(place):
+                return place
+        if all(map(self.holds, places)):
+            raise LostSourceError(f"the source of {run.name} has moved or changed: choose it here")
         raise OutsideError(
             f"the source of {run.name} is not under {self.root}: open it with `followspot ui {run}`"
         )

@@ -49,8 +49,12 @@ def list_files(workspace: TheWorkspace, path: str = "") -> Response:
 
 
 @router.post("/open")
-def open_path(workspace: TheWorkspace, path: Annotated[str, Body(embed=True)]) -> None:
-    workspace.open(path)
+def open_path(
+    workspace: TheWorkspace,
+    path: Annotated[str, Body()],
+    source: Annotated[str | None, Body()] = None,
+) -> None:
+    workspace.open(path, source)
 
 
 @router.get("/runs/{key}/times")
@@ -100,6 +104,27 @@ def lanes(
 @router.post("/runs/{key}/edit")
 def edit(session: TheSession, change: Annotated[AnyEdit, Body()]) -> dict[str, str | None]:
     return {"added": session.edit(change)}
+
+
+@router.post("/runs/{key}/reading")
+def reading(
+    session: TheSession,
+    object: Annotated[str, Body()],
+    frame: Annotated[FrameNumber, Body()],
+    step: Annotated[Literal[-1, 1], Body()],
+) -> None:
+    session.step_reading(object, frame, step)
+
+
+@router.post("/runs/{key}/tick")
+def tick(
+    session: TheSession,
+    kind: Annotated[str, Body()],
+    start: Annotated[FrameNumber, Body()],
+    objects: Annotated[list[str], Body()],
+    checked: Annotated[bool, Body()],
+) -> None:
+    session.tick(kind, start, objects, checked)
 
 
 @router.post("/runs/{key}/history/{step}")

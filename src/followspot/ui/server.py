@@ -16,6 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.concurrency import run_in_threadpool
 
 from followspot.errors import FollowspotError
+from followspot.runs.storage.origin import LostSourceError
 from followspot.ui.failures import explain
 from followspot.ui.guard import Guard
 from followspot.ui.library import OutsideError
@@ -23,7 +24,7 @@ from followspot.ui.routes import router
 from followspot.ui.workspace import StaleError, Workspace
 
 _HOST = "127.0.0.1"
-_STATUS = {OutsideError: 403, StaleError: 409}
+_STATUS = {OutsideError: 403, LostSourceError: 410, StaleError: 409}
 
 
 def create_app(workspace: Workspace) -> Guard:

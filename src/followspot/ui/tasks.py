@@ -61,12 +61,20 @@ class Worker:
     def __init__(self, changed: Callable[[], None]) -> None:
         """`changed` is called after each piece of work."""
         self.task: Task | None = None  # the latest
+        self.paused: Task | None = None  # the tracking that Resume goes on with
         self.trouble: str | None = None  # why the latest chore failed
         self._changed = changed
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="run")
         self._timer: threading.Timer | None = None
         self._lock = threading.Lock()
         self._is_closed = False
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a task is running, or a chore is still to come."""
+        return bool(
+            (self.task and self.task.is_running) or (self._timer and self._timer.is_alive())
+        )
 
     def check_idle(self) -> None:
         if self.task and self.task.is_running:
@@ -75,6 +83,8 @@ class Worker:
     def start(self, task: Task, work: Callable[[Task], None]) -> None:
         self.check_idle()
         self.task = task
+        if task.kind == "tracking":
+            self.paused = None
         self._submit(self._run, task, work)
 
     def halt(self, how: Halt) -> None:
@@ -83,7 +93,7 @@ class Worker:
         if task.is_running:
             task.halt = how
         elif how == "cancelled":
-            self.task = None
+            self.task = self.paused = None
 
     def later(self, seconds: float, chore: Callable[[], None]) -> None:
         """Do a chore after a quiet while. A newer one takes its place."""
@@ -112,6 +122,8 @@ class Worker:
             state = str(task.halt)
         except Exception as error:
             task.error, state = explain(error), "failed"
+        if task.kind == "tracking" and state == "paused":
+            self.paused = task
         self._changed()  # first, so that whoever sees the task over also sees what it left
         task.state = state
 

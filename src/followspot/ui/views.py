@@ -1,21 +1,22 @@
 """A run, and one frame of it, as the JSON that the page reads."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from followspot.results import ObjectResult
 from followspot.runs.job import Job
 from followspot.runs.storage.folder import Run
+from followspot.runs.storage.review import LOW_CONFIDENCE, RISK_THRESHOLD
 from followspot.ui.downloads import commands
 from followspot.ui.edits import prompts_on
 from followspot.ui.pictures import outline
 
 
-def run_view(job: Job) -> dict[str, Any]:
+def run_view(job: Job, notes: Sequence[str]) -> dict[str, Any]:
     run, count = job.run, job.source.exact_count()
-    settings = run.settings
+    settings, frames = run.settings, range(count)[run.record.start : run.record.stop]
     pending = defaultdict(list)
     for name, start, stop, direction in job.pending():
         pending[name].append({"start": start, "stop": stop, "direction": direction})
@@ -25,7 +26,16 @@ def run_view(job: Job) -> dict[str, Any]:
             "colour": run.colours[name],
             "prompts": [keyframe.frame for keyframe in track.keyframes],
             "ends": [ending.frame for ending in track.endings()],
-            "stretches": [(start, min(stop, count)) for start, stop, _ in track.stretches()],
+            "stretches": [
+                (part.start, part.stop)
+                for start, stop, _ in run.plan.layout[name]
+                if (part := range(max(start, frames.start), min(stop, frames.stop)))
+            ],
+            "swaps": [
+                {"start": swap.start, "stop": swap.stop or count, "objects": swap.names}
+                for swap in run.plan.swaps
+                if name in swap.names
+            ],
             "pending": pending[name],
         }
         for name, track in run.plan.tracks.items()
@@ -36,10 +46,10 @@ def run_view(job: Job) -> dict[str, Any]:
         "size": run.frame_size,
         "fps": float(run.fps),
         "count": count,
-        "start": run.record.start,
-        "stop": min(run.record.frames.stop, count),
+        "start": frames.start,
+        "stop": frames.stop,
         "quality": settings.preset if settings.view == "focus" else "full view",
-        "notes": list(dict.fromkeys(run.record.notes + job.source.notes)),
+        "notes": list(dict.fromkeys([*notes, *run.record.notes, *job.source.notes])),
         "objects": objects,
         "left": job.frames_left(),
         "review": [span._asdict() for span in run.review],
@@ -67,6 +77,7 @@ def _result_view(name: str, result: ObjectResult) -> dict[str, Any]:
     return {
         "object": name,
         "confidence": float(result.confidence),
+        "doubt": (result.reason or LOW_CONFIDENCE) if result.risk >= RISK_THRESHOLD else None,
         "box": result.box and [int(value) for value in result.box],
         "outline": outline(result.mask) if result.mask else [],
         "window": result.window and [int(value) for value in result.window.box],

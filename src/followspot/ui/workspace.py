@@ -2,15 +2,17 @@
 
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from followspot.errors import FollowspotError
+from followspot.errors import FORESEEN, FollowspotError
 from followspot.media.sources import Planes, is_live
 from followspot.runs.job import Job
 from followspot.runs.request import Request
 from followspot.runs.storage import files
-from followspot.runs.storage.record import Record
+from followspot.runs.storage.folder import check_run
+from followspot.runs.storage.record import DamagedRunError, Record
 from followspot.settings import Settings
 from followspot.ui.library import Library, is_frames, is_run
 from followspot.ui.session import Session
@@ -50,9 +52,9 @@ class Workspace:
         # A link to a video keeps its own place, where the run can go beside it.
         path = workspace.library.root if path.is_dir() else workspace.library.root / path.name
         if not is_run(path) and (not path.is_dir() or is_frames(path)):
-            folder = out.resolve() if out else workspace._folder_for(path)
+            folder, notes = (out.resolve(), []) if out else workspace._folder_for(path)
             workspace._check_options(folder)
-            workspace._open(folder, path)
+            workspace._open(folder, path, notes)
         elif out:
             raise FollowspotError("--out goes with a video or a folder of frames")
         elif is_run(path):
@@ -60,15 +62,18 @@ class Workspace:
             workspace._open(path, None)
         return workspace
 
-    def open(self, relative: str) -> None:
-        """Open what was chosen on the page. If that fails, the present run stays open."""
-        path = self.library.locate(relative)
-        self.library.check_openable(path)
+    def open(self, relative: str, source: str | None = None) -> None:
+        """Open what was chosen on the page. If that fails, the present run stays open.
+
+        For a run, `source` says where its source is now.
+        """
+        path = self._chosen(relative)
         with self._switching:
             if is_run(path):
-                self._open(path, self.library.source_of(path))
+                self._open(path, self._chosen(source) if source else self.library.source_of(path))
             else:
-                self._open(self._folder_for(path), path)
+                folder, notes = self._folder_for(path)
+                self._open(folder, path, notes)
 
     def require(self, key: str) -> Session:
         session = self.session
@@ -82,8 +87,15 @@ class Workspace:
                 self.session = None
                 session.close()
 
-    def _open(self, folder: Path, source: Path | None) -> None:
-        previous = self.session
+    def _chosen(self, relative: str) -> Path:
+        path = self.library.locate(relative)
+        self.library.check_openable(path)
+        return path
+
+    def _open(self, folder: Path, source: Path | None, notes: Sequence[str] = ()) -> None:
+        if (previous := self.session) and previous.lost:  # it may hold this folder's lock
+            previous.close()
+            previous = self.session = None
         if previous and previous.job.run.path == folder:
             return
         is_new, is_own = not is_run(folder), not folder.exists()
@@ -103,25 +115,42 @@ class Workspace:
             method = self._settings.method if is_named else None
             job = Job.open(folder, source, network=network, method=method)
         try:
-            self.session = Session(job, is_own)
+            self.session = Session(job, is_own, notes)
         except BaseException:
             job.close()
             raise
         if previous:
             previous.close()
 
-    def _folder_for(self, source: Path) -> Path:
-        """The run beside this source that it was last worked on in, or else a free name there."""
+    def _folder_for(self, source: Path) -> tuple[Path, list[str]]:
+        """The run beside this source that it was last worked on in, or else a free name there.
 
-        def is_fit(folder: Path) -> bool:
+        Also gives notes on any damaged run that was passed over.
+        """
+        notes: list[str] = []
+        for folder in _names_beside(source):
             if folder.is_symlink() or folder.is_file():
-                return False
-            if not is_run(folder):
-                return not files.results_in(folder)
-            self.library.check_openable(folder)
-            return self._suits(folder) and Record.load(folder).source.is_at(source)
+                continue
+            if not files.results_in(folder):
+                break
+            try:
+                if is_run(folder) and self._is_run_of(folder, source):
+                    return folder, notes
+            except DamagedRunError:
+                notes.append(f"{folder.name} is damaged and was left as it is; this is another run")
+        # Either may have been renamed. A run whose own source is still there is not a copy's.
+        for other in sorted(source.parent.iterdir()):
+            with suppress(*FORESEEN):
+                if is_run(other) and not other.is_symlink():
+                    places = Record.load(other).source.places(other)
+                    is_renamed = not places or source.resolve() in places
+                    if is_renamed and self._is_run_of(other, source):
+                        return other, []
+        return folder, notes
 
-        return next(filter(is_fit, _names_beside(source)))
+    def _is_run_of(self, folder: Path, source: Path) -> bool:
+        self.library.check_openable(folder)
+        return self._suits(folder) and check_run(folder).source.is_at(source)
 
     def _suits(self, folder: Path) -> bool:
         """Whether a run was made with the options given. With none given, any run suits."""

@@ -88,6 +88,8 @@ class _Painter:
             _blur(canvas, mask)
         for _, mask, colour in seen if style.masks else ():
             canvas.paint(_tint(mask), mask.x, mask.y, colour)
+        for name in self._trails.keys() - {one.object for one in result}:
+            del self._trails[name]  # it has ended, and no line leads to where it starts again
         for one in result if style.trails else ():
             self._draw_trail(canvas, one, time)
         for _, mask, colour in seen if style.boxes else ():

@@ -114,10 +114,12 @@ def find_repairs(plan: Plan, store: Store) -> tuple[Repair, ...]:
                 suspects[key] += (c for c in contests if not _holds(winner, c.frame))
 
     def first_repair(tracklet: Tracklet, parts: Sequence[range], since: int) -> Repair | None:
+        """Frames that it only passes through count too, so that an end moves no repair."""
         step = tracklet.step
+        last = max(edge * step for part in parts for edge in (part[0], part[-1]))
         for contest in sorted(suspects[tracklet.key], key=lambda contest: contest.frame * step):
             frame = contest.frame
-            if (frame - since) * step < 0 or not _holds(parts, frame):
+            if not since * step <= frame * step <= last:
                 continue
             repair = Repair(tracklet.key, frame, None)
             is_free = contest.won or _is_free(contest.box, frame, tracklet, plan, store)

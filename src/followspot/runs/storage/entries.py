@@ -146,7 +146,7 @@ def settle(shown: Iterable[Shown], entries: Mapping[str, Entry]) -> list[tuple[S
     for place, entry in pairs:
         own, result = entry.box, None
         for later, box in boxes if own else ():
-            if later.propagation > entry.propagation and own and own.intersection(box):
+            if own and own.intersection(box) and _claim(later) > _claim(entry):
                 result, taken = result or entry.result("", 0), later.mask()
                 if result.mask and taken and result.mask.overlap(taken):
                     rest = result.mask.without(taken)
@@ -154,6 +154,11 @@ def settle(shown: Iterable[Shown], entries: Mapping[str, Entry]) -> list[tuple[S
                     entry = Entry.of(entry.frame, entry.tracklet, entry.propagation, result)
         settled.append((place, entry))
     return settled
+
+
+def _claim(entry: Entry) -> tuple[bool, int]:
+    """A repair has no prompt of its own, and so takes nothing from a track that has."""
+    return original(entry.tracklet) == entry.tracklet, entry.propagation
 
 
 def rival_name(rival: str | None, shown: Iterable[Shown]) -> str | None:

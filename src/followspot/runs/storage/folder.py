@@ -5,7 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from followspot.errors import import_extra
+from followspot.errors import FollowspotError, import_extra
 from followspot.media.sources import Source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, Workings
@@ -56,6 +56,10 @@ def check_run(folder: Path) -> Record:
     record = Record.load(folder)
     if not (folder / files.STORE).is_file():
         raise DamagedRunError(f"{folder} has lost its {files.STORE}, which holds the results")
+    try:
+        Store(folder / files.STORE).check()
+    except FollowspotError as error:
+        raise DamagedRunError(str(error)) from error
     return record
 
 

@@ -11,6 +11,10 @@ from followspot.media.sources import Planes, Source, reopen_source
 Location = str | Path | int
 
 
+class LostSourceError(FollowspotError):
+    """A run's source is not where it was."""
+
+
 @dataclass(frozen=True)
 class Origin:
     name: str
@@ -47,22 +51,24 @@ class Origin:
         except FollowspotError:
             return False
 
+    def places(self, folder: Path) -> list[Path]:
+        """Those of the places that it knows, likeliest first, where something still is."""
+        known = (folder / path for path in (self.relative_path, self.path) if path)
+        return [place.resolve() for place in known if place.exists()]
+
     def open(self, folder: Path) -> Source:
         """The source, if it is still there and has not changed."""
         if self.path is None:
             raise FollowspotError(f"{self.name} was a live source: its frames are gone")
-        places = [Path(self.path)]
-        if self.relative_path:
-            places.insert(0, (folder / self.relative_path).resolve())
-        found = [place for place in places if place.exists()]
+        found = self.places(folder)
         for place in found:
             source = self.open_at(place)
             if source.fingerprint() == self.fingerprint:
                 return source
             source.close()
-        if found:
-            raise FollowspotError(f"{found[0]} has changed since the run in {folder} was made")
-        raise FollowspotError(
-            f"the source {self.path} is gone; if it has moved, name its new place with "
-            f"`followspot track NEW_PLACE --out {folder} --resume`, or give `correct` a --source"
+        what = f"{found[0]} has changed since" if found else f"{self.path} is gone since"
+        raise LostSourceError(
+            f"the source {what} the run in {folder} was made; if it has moved, name its new place "
+            f"with `followspot track NEW_PLACE --out {folder} --resume`, "
+            f"`followspot ui NEW_PLACE --out {folder}` or `correct --source NEW_PLACE`"
         )

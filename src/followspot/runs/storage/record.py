@@ -92,7 +92,8 @@ class Record:
             )
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise DamagedRunError(
-                f"{path} is damaged, or not a run's record: put back a copy, or start afresh"
+                f"{path} is damaged, or not a run's record: put back a copy, "
+                "or start afresh from its video"
             ) from error
 
 

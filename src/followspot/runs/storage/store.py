@@ -81,6 +81,10 @@ class Store:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
 
+    def check(self) -> None:
+        """Refuse a file that is no run's store, of either format."""
+        self._ask("SELECT frame FROM results LIMIT 1")
+
     def frames(self, start: int, stop: int) -> Iterator[StoredFrame]:
         """The frames from `start` to before `stop` that have results, ascending."""
         while start < stop:

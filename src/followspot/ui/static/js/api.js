@@ -4,12 +4,15 @@ import { sentence } from "./format.js";
 import { state } from "./store.js";
 
 export class OfflineError extends Error {}
+export class LostSourceError extends Error {}
+const GONE = 410;
 
 async function request(path, options) {
   const response = await fetch(`api/${path}`, options).catch(() => null);
   if (response?.ok) return response;
   if (response?.headers.get("content-type") === "application/json") {
-    throw new Error(sentence((await response.json()).error ?? response.statusText));
+    const Kind = response.status === GONE ? LostSourceError : Error;
+    throw new Kind(sentence((await response.json()).error ?? response.statusText));
   }
   if (response?.status >= 500) throw new Error("That failed. The terminal has the details.");
   // No answer; or a refusal from a later launch, which has another token.

@@ -1,19 +1,20 @@
 // Everything that a key or a button can do, in the groups that the list of shortcuts shows.
 //
 // A command has a `title`, `keys` and what to `run`. `when` says whether it can be done now, `on`
-// whether its button is pressed, and `repeats` whether a held key repeats it. Unless it is
-// `always` there, it needs an open run.
+// whether its button is pressed, and `repeats` whether a held key repeats it. Its button
+// takes a double click as two only if it `repeats` or is `rapid`. Unless it is `always` there, it
+// needs an open run.
 
 import { $ } from "./dom.js";
-import { deleteObject, edit, newObject, select, stepHistory } from "./edits.js";
+import { deleteObject, edit, newObject, select, stepHistory, stepReading } from "./edits.js";
 import { openExport } from "./exports.js";
 import { abandonGesture } from "./marking.js";
-import { isPlannedOn, selectNext, startRename, toggleEnd } from "./objects.js";
+import { editedFrames, isPlannedOn, selectNext, startRename, toggleEnd } from "./objects.js";
 import { openPicker } from "./picker.js";
 import { hold, seek, seekAmong, setRangeEdge, shuttle, togglePlay } from "./player.js";
-import { visitNext } from "./review.js";
+import { currentSpan, tickCurrent, visitNext, visitPrevious } from "./review.js";
 import { toggleTheme } from "./status.js";
-import { isBusy, isPaused, resultOf, selectedObject, state, update } from "./store.js";
+import { isBusy, isPaused, openSpans, resultOf, selectedObject, state, update } from "./store.js";
 import { openSwap } from "./swap.js";
 import { fitTimeline, zoomTimeline } from "./timeline.js";
 import { cancel, toggleTracking, track } from "./tracking.js";
@@ -42,11 +43,13 @@ const history = (title, keys, step) =>
 const onObject = (title, keys, run, when = () => true) =>
   command(title, keys, run, { when: () => selectedObject() && when(selectedObject()) });
 const toPrompt = (title, key, sign) =>
-  onObject(title, [key], () =>
-    seekAmong([...selectedObject().prompts, ...selectedObject().ends], sign),
-  );
-const toReview = (title, key, sign) =>
-  command(title, [key], () => visitNext(sign), { when: () => state.run.review.length });
+  onObject(title, [key], () => seekAmong(editedFrames(selectedObject()), sign));
+const toReview = (title, key, run) =>
+  command(title, [key], run, { when: () => openSpans().length, rapid: true });
+const reading = (title, key, step) => ({
+  ...onObject(title, [key], () => stepReading(step), (object) => state.saving || isPrompted(object)),
+  rapid: true,
+});
 
 const isPrompted = (object) => object.prompts.includes(state.frame);
 const canEnd = (object) =>
@@ -71,10 +74,11 @@ export const GROUPS = {
     last: stepBy("Last frame", "End", Infinity),
   },
   Review: {
-    nextReview: toReview("Next span to review", "R", 1),
-    previousReview: toReview("Previous span to review", "Shift+R", -1),
-    nextPrompt: toPrompt("Next prompt or end", "↓", 1),
-    previousPrompt: toPrompt("Previous prompt or end", "↑", -1),
+    nextReview: toReview("The riskiest span still to review", "R", visitNext),
+    previousReview: toReview("The span seen before", "Shift+R", visitPrevious),
+    tick: command("Tick this span off, or open it again", ["C"], tickCurrent, { when: currentSpan }),
+    nextPrompt: toPrompt("Next prompt, end or swap", "↓", 1),
+    previousPrompt: toPrompt("Previous prompt, end or swap", "↑", -1),
     rangeIn: command("Start a range here", ["I"], () => setRangeEdge("first")),
     rangeOut: command("End the range here", ["O"], () => setRangeEdge("last")),
     clearRange: command(
@@ -90,6 +94,8 @@ export const GROUPS = {
   Mark: {
     markTool: tool("Tool: box, or point on the object", "V", "mark"),
     excludeTool: tool("Tool: point not on the object", "X", "exclude"),
+    smaller: reading("A smaller reading of the marks", "<", -1),
+    larger: reading("A larger reading of the marks", ">", 1),
     newObject: command("New object", ["N"], newObject),
     numbered: command("Select an object", [..."123456789"], selectNumbered, { shownKeys: ["1–9"] }),
     nextObject: onObject("Select the next object", ["Shift+↓"], () => selectNext(1)),
@@ -151,6 +157,6 @@ export const MOUSE = [
   ["A box around the object", "Drag"],
   ["Add a point, or remove one", "Click"],
   ["A point not on the object", "Right-click", "Alt+click"],
-  ["Zoom", "Wheel"],
+  ["Zoom", "Wheel", "Pinch"],
   ["Pan; on the timeline, a range", "Shift+drag"],
 ];

@@ -37,13 +37,27 @@ function spelled(event) {
 
 function pressKey(event) {
   const key = spelled(event);
-  const isTyping = event.target.matches("input:not([type=color]), select");
+  const isTyping = event.target.matches("input:not([type=color], [type=checkbox]), select");
   const pressesButton = event.target.matches("button, input") && ["Space", "Enter"].includes(key);
   if (isTyping || pressesButton || document.querySelector("dialog[open]")) return;
   const command = Object.values(COMMANDS).find(({ keys }) => keys.includes(key));
   if (!command) return;
   event.preventDefault();
   if (isAvailable(command) && (command.repeats || !event.repeat)) command.run(event);
+}
+
+let lastClicked = null;
+
+/** The second half of a double click would undo the first, or land on what took its place. */
+function dropSecondClick(event) {
+  const button = event.target.closest("button");
+  const command = COMMANDS[button?.dataset.command];
+  const isMeant = button === lastClicked && (command?.repeats || command?.rapid);
+  if (event.detail < 2) lastClicked = button;
+  else if ((button || lastClicked) && !isMeant) {
+    event.stopPropagation();
+    event.preventDefault();
+  }
 }
 
 function showButtons() {
@@ -88,6 +102,7 @@ export function startControls() {
     event.preventDefault();
     document.activeElement.blur();
   });
+  addEventListener("click", dropSecondClick, { capture: true });
   addEventListener("keydown", pressKey);
   addEventListener("pointerdown", () => $("toast").togglePopover(false));
   watch(Object.keys(state), showButtons);

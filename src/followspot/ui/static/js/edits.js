@@ -50,6 +50,12 @@ export function edit(change) {
   });
 }
 
+/** Take the next larger mask that this frame's marks may mean, or with -1 the next smaller. */
+export function stepReading(step) {
+  const [address, object, { frame }] = [inRun("reading"), target, state];
+  return enqueue(() => post(address, { object: object.name, frame, step }));
+}
+
 export function newObject() {
   target = { name: null };
   edit({ kind: "new object" });

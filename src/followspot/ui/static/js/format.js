@@ -1,4 +1,4 @@
-// Numbers and times as people read them.
+// Numbers, times and colours as people read them.
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const whole = (number) => number.toLocaleString("en");
@@ -21,6 +21,21 @@ export function bytes(count) {
   const power = clamp(Math.floor(Math.log10(count) / 3), 1, 4);
   const amount = count / 1000 ** power;
   return `${amount.toFixed(amount < 10 ? 1 : 0)} ${" kMGT"[power]}B`;
+}
+
+const channels = (colour) => colour.match(/\w\w/g).map((pair) => parseInt(pair, 16));
+
+/** Of a #rrggbb, from 0 to 1. */
+export function lightness(colour) {
+  const [red, green, blue] = channels(colour);
+  return (0.3 * red + 0.59 * green + 0.11 * blue) / 255;
+}
+
+/** The colour, or a greyer one where it would vanish on that theme's ground. */
+export function legible(colour, theme) {
+  const isLost = theme === "dark" ? lightness(colour) < 0.25 : lightness(colour) > 0.85;
+  const greyer = (value) => Math.round(0.3 * value + 0.7 * 128).toString(16);
+  return isLost ? `#${channels(colour).map(greyer).join("")}` : colour;
 }
 
 export const frameSpan = (first, last) => (first === last ? `${first}` : `${first}–${last}`);

@@ -1,7 +1,8 @@
 // Draws the timeline: a ruler, and a lane for each object in sight.
 
 import { fitted, freshContext } from "./dom.js";
-import { resultOf, state } from "./store.js";
+import { legible } from "./format.js";
+import { openSpans, resultOf, state } from "./store.js";
 
 export const GUTTER = 148; // the column of names
 export const RULER = 26;
@@ -51,7 +52,8 @@ export function drawTimeline(canvas, scrolled, levels) {
   };
   const pen = { context, colours, x, bar, width, hatch: hatching(context, colours.quiet) };
 
-  state.run.objects.forEach((object, row) => {
+  state.run.objects.forEach((planned, row) => {
+    const object = { ...planned, colour: legible(planned.colour, state.theme) };
     const top = RULER + row * height - scrolled;
     if (top + height <= RULER || top >= canvas.clientHeight) return;
     drawName(pen, object, top, height);
@@ -127,14 +129,21 @@ function drawLevels({ context, colours, x, bar, hatch, width }, object, levels, 
 }
 
 function drawEvents({ context, colours, x, bar }, object, top, height) {
-  const { run, span } = state;
-  for (const { start, stop, objects } of run.review) {
+  const { span } = state;
+  for (const { start, stop, objects } of openSpans()) {
     if (objects.includes(object.name)) bar(colours.danger, start, stop, top + height + 1, 3, 3);
   }
   const middles = (frames) =>
     frames
       .filter((frame) => frame >= span.start && frame < span.stop)
       .map((frame) => x(frame + 0.5));
+  // A swap is a bracket over its frames.
+  for (const { start, stop } of object.swaps) {
+    bar(colours.text, start, stop, top - 2, 2);
+    for (const edge of [start, stop].filter((frame) => frame >= span.start && frame <= span.stop)) {
+      context.fillRect(x(edge) - 1, top - 2, 2, height / 2 + 2);
+    }
+  }
   context.fillStyle = colours.text;
   context.strokeStyle = colours.sunken;
   context.lineWidth = 1.5;
@@ -180,5 +189,5 @@ function drawRuler({ context, colours, x, bar, width }) {
     context.fillStyle = colours.quiet;
     context.fillText(frame, left + 6, 13);
   }
-  for (const span of state.run.review) bar(colours.danger, span.start, span.stop, RULER - 4, 3, 3);
+  for (const span of openSpans()) bar(colours.danger, span.start, span.stop, RULER - 4, 3, 3);
 }

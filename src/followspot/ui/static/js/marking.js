@@ -4,26 +4,30 @@ import { $, placeIn, setText, toast, wheelPixels } from "./dom.js";
 import { edit, mark, select } from "./edits.js";
 import { clamp, percent } from "./format.js";
 import { hold } from "./player.js";
-import { POINT_RADIUS, labelAt, showDragged } from "./stage.js";
+import { POINT_RADIUS, labelAt, showDragged, showHovered } from "./stage.js";
 import { resultOf, selectedObject, state, watchRun } from "./store.js";
 import { drag, toScreen, toSource, zoom } from "./viewport.js";
 
-const CLICK_REACH = 4; // screen pixels that a click may wander
+const CLICK_REACH = { mouse: 10, pen: 12, touch: 16 }; // screen pixels that a click may slip
 const HINT_ROOM = 70; // the hint gives way to a pointer this near the bottom
 const [MIDDLE, RIGHT] = [1, 2];
 const FOCUS_MS = 60;
 let focusedAt = -Infinity;
 let gesture = null;
 let pointer = null; // where it hovers
+const fingers = new Map(); // where each is, by its pointer's id
 
 const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 const isInside = (point) => point.every((value, k) => value >= 0 && value < state.run.size[k]);
 
 function begin(event) {
-  if (!state.shown || gesture) return;
+  if (!state.shown) return;
+  const at = placeIn($("picture"), event);
+  if (event.pointerType === "touch") fingers.set(event.pointerId, at);
+  if (fingers.size > 1) abandonGesture();
+  if (fingers.size > 1 || gesture) return;
   event.preventDefault();
   document.activeElement.blur();
-  const at = placeIn($("picture"), event);
   const pans = event.button === MIDDLE || event.shiftKey || state.tool === "pan";
   const negative = event.button === RIGHT || event.altKey || state.tool === "exclude";
   if (!pans) hold();
@@ -36,15 +40,29 @@ function begin(event) {
     pans,
     negative,
     focuses,
+    reach: CLICK_REACH[event.pointerType] ?? CLICK_REACH.mouse,
     isDrag: false,
   };
   $("picture").setPointerCapture(event.pointerId);
 }
 
+/** Two fingers zoom and pan: what lay between them stays between them. */
+function pinch(id, at) {
+  const middle = ([a, b]) => [(a[0] + b[0]) / 2, (a[1] + b[1]) / 2];
+  const before = [...fingers.values()];
+  fingers.set(id, at);
+  const now = [...fingers.values()];
+  if (now.length !== 2) return;
+  const point = toSource(middle(before));
+  zoom(distance(...now) / Math.max(distance(...before), 1), middle(before));
+  drag(point, middle(now));
+}
+
 function move(event) {
   pointer = placeIn($("picture"), event);
+  if (fingers.has(event.pointerId)) pinch(event.pointerId, pointer);
   if (gesture) {
-    gesture.isDrag ||= distance(pointer, gesture.at) > CLICK_REACH;
+    gesture.isDrag ||= distance(pointer, gesture.at) > gesture.reach;
     if (gesture.pans) drag(gesture.point, pointer);
     else if (gesture.isDrag && !gesture.negative) showDragged(draggedBox());
   }
@@ -52,11 +70,13 @@ function move(event) {
 }
 
 function finish(event) {
+  fingers.delete(event.pointerId);
   if (!gesture) return;
   move(event);
   const { frame, isDrag, pans, negative } = gesture;
   if (!pans && !isDrag && !gesture.focuses) click(gesture);
-  const box = isDrag && !pans && !negative && draggedBox();
+  const isTakenBack = distance(pointer, gesture.at) <= gesture.reach;
+  const box = !isTakenBack && !pans && !negative && draggedBox();
   if (box) markBox(frame, box);
   abandonGesture();
 }
@@ -106,6 +126,7 @@ function pointAt(at) {
 
 function showPointer() {
   if (!state.view) return;
+  showHovered(pointer);
   const point = pointer && toSource(pointer);
   const box = gesture?.isDrag && !gesture.pans && pointer && draggedBox();
   const facts = [
@@ -131,7 +152,10 @@ export function startMarking() {
   canvas.onpointerdown = begin;
   canvas.onpointermove = move;
   canvas.onpointerup = finish;
-  canvas.onpointercancel = abandonGesture;
+  canvas.onpointercancel = (event) => {
+    fingers.delete(event.pointerId);
+    abandonGesture();
+  };
   canvas.oncontextmenu = (event) => event.preventDefault();
   canvas.onpointerleave = () => {
     pointer = null;

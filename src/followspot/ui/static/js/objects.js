@@ -10,6 +10,12 @@ const MAX_NAME_LENGTH = 200;
 export const isPlannedOn = (object, frame) =>
   object.stretches.some(([start, stop]) => start <= frame && frame < stop);
 
+/** Where it is prompted or ended, and where its swaps begin and end. */
+export function editedFrames({ prompts, ends, swaps }) {
+  const edges = swaps.flatMap(({ start, stop }) => [start, stop]);
+  return [...prompts, ...ends, ...edges.filter((frame) => frame < state.run.count)];
+}
+
 const rowOf = (name) => [...$("objects").children].find((row) => row.dataset.name === name);
 
 const showList = whenChanged((objects) => {
@@ -34,7 +40,7 @@ function makeRow({ name, colour }) {
     { onclick: () => select(name) },
     swatch,
     label,
-    text("status quiet figures", ""),
+    text("status quiet figures clipped", ""),
     action("Rename", "pencil", startRename),
     action("Delete", "trash", deleteObject),
   );
@@ -65,7 +71,7 @@ export function startRename() {
 
 function statusOf(object) {
   const result = resultOf(object.name);
-  if (result) return result.box ? percent(result.confidence) : "hidden";
+  if (result) return result.box ? (result.doubt ?? percent(result.confidence)) : "hidden";
   if (!object.prompts.length) return "not marked";
   return isPlannedOn(object, state.shown?.frame) ? "to track" : "–";
 }
@@ -76,8 +82,11 @@ function showObjects() {
   objects.forEach((object, k) => {
     const row = $("objects").children[k];
     row.ariaCurrent = object.name === state.selected;
-    row.querySelector(".status").textContent = statusOf(object);
+    const status = row.querySelector(".status");
+    status.textContent = statusOf(object);
+    status.classList.toggle("doubtful", Boolean(resultOf(object.name)?.doubt));
   });
+  $("readings").hidden = !selectedObject()?.prompts.includes(state.frame);
   setText("end-label", selectedObject()?.ends.includes(state.frame) ? "Undo end" : "End here");
 }
 

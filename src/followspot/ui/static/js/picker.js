@@ -1,6 +1,6 @@
 // Choosing a video, a folder of frames or an earlier run, under the folder that was opened.
 
-import { getJson, post } from "./api.js";
+import { LostSourceError, getJson, post } from "./api.js";
 import { $, element, icon, setText, text } from "./dom.js";
 import { bytes, counted, whole } from "./format.js";
 import { state } from "./store.js";
@@ -8,8 +8,10 @@ import { refresh } from "./sync.js";
 
 const MAX_ROWS = 500;
 let listing = { parts: [], entries: [], images: 0 };
+let orphan = null; // the path of a run whose source is being looked for
 
 export function openPicker() {
+  orphan = null;
   $("picker").showModal();
   browse(listing.parts);
 }
@@ -24,7 +26,8 @@ async function waitFor(message, work) {
   setText("picker-error", "");
   setText("picker-status", message);
   await work().catch((error) => setText("picker-error", error.message));
-  setText("picker-status", `Only what is under ${state.root} can be opened.`);
+  const usual = `Only what is under ${state.root} can be opened.`;
+  setText("picker-status", orphan ? `Choose the source of ${orphan}, or close this.` : usual);
   lock(false);
 }
 
@@ -38,9 +41,14 @@ function browse(parts) {
   });
 }
 
-function open(parts) {
+function open(parts, isRun = false) {
   return waitFor(`Opening ${parts.at(-1) ?? "the frames"}`, async () => {
-    await post("open", { path: parts.join("/") });
+    const path = parts.join("/");
+    const isSource = orphan && !isRun;
+    await post("open", isSource ? { path: orphan, source: path } : { path }).catch((error) => {
+      if (error instanceof LostSourceError) orphan = path;
+      throw error;
+    });
     await refresh();
     $("picker").close();
   });
@@ -75,8 +83,7 @@ function showEntries() {
 function makeRow(entry) {
   const parts = [...listing.parts, entry.name];
   const act = entry.kind === "folder" ? browse : open;
-  // The second half of a double click would land on a row of the folder just entered.
-  const onclick = (event) => event.detail < 2 && act(parts);
+  const onclick = () => act(parts, entry.kind === "run");
   const remark = { run: "Earlier run", folder: "" }[entry.kind] ?? bytes(entry.bytes);
   const content = [icon(entry.kind), text("clipped", entry.name), text("quiet", remark)];
   return element("li", {}, element("button", { className: entry.kind, onclick }, ...content));

@@ -72,12 +72,20 @@ export function setRangeEdge(edge) {
   update({ range: { first, last } });
 }
 
+/** The frame whose time is shown as this one, which is rounded; or else the one on at that time. */
+function frameShownAs(seconds) {
+  const frame = frameAt(seconds);
+  const isShownSo = (other) => Number(state.times[other]?.toFixed(2)) === Number(seconds.toFixed(2));
+  return [frame, frame + 1].find(isShownSo) ?? frame;
+}
+
+/** In a frame number a comma parts thousands, and in a time it is the decimal sign. */
 function goToTyped() {
-  const typed = $("frame").value.replace(/[\s,]/g, "");
-  if (/^\d+$/.test(typed)) seek(Number(typed));
-  else if (/^(\d+:)+\d+(\.\d*)?$/.test(typed)) {
-    const seconds = typed.split(":").reduce((sum, part) => 60 * sum + Number(part), 0);
-    seek(frameAt(seconds + 0.005)); // times are shown rounded to hundredths
+  const typed = $("frame").value.replace(/\s/g, "");
+  if (/^(\d+|\d{1,3}(,\d{3})+)$/.test(typed)) seek(Number(typed.replaceAll(",", "")));
+  else if (/^(\d+:)+\d+([.,]\d*)?$/.test(typed)) {
+    const parts = typed.replace(",", ".").split(":");
+    seek(frameShownAs(parts.reduce((sum, part) => 60 * sum + Number(part), 0)));
   } else toast("Type a frame number, or a time such as 1:30.", true);
   $("frame").blur();
 }

@@ -1,6 +1,7 @@
 // Draws the frame, with its masks, prompts and labels.
 
 import { $, fitted, freshContext, oncePerPaint } from "./dom.js";
+import { lightness } from "./format.js";
 import { fetchPicture } from "./frames.js";
 import { isReady, objectNamed, state, watchRun } from "./store.js";
 import { boxToScreen, toScreen, visibleRegion } from "./viewport.js";
@@ -14,12 +15,21 @@ const SHADE = "#000000a0";
 let labels = []; // { name, box } as last drawn
 let detail = null; // the exact pixels of the part in sight, over one picture
 let dragged = null;
+let isLabelFaded = false;
 let restTimer;
 
-export function labelAt([x, y]) {
-  const isHit = ({ box: [left, top, w, h] }) =>
-    x >= left && x < left + w && y >= top && y < top + h;
-  return labels.findLast(isHit)?.name;
+const holds = ([left, top, w, h], [x, y]) => x >= left && x < left + w && y >= top && y < top + h;
+
+/** The object whose label is there. The selected one's takes no click: it may lie on its head. */
+export const labelAt = (at) =>
+  labels.findLast(({ name, box }) => name !== state.selected && holds(box, at))?.name;
+
+/** The selected object's label fades under the pointer, to show what a click would add. */
+export function showHovered(at) {
+  const own = labels.find(({ name }) => name === state.selected);
+  const fades = Boolean(at && own && holds(own.box, at));
+  if (fades !== isLabelFaded) redraw();
+  isLabelFaded = fades;
 }
 
 /** Show the box that is being dragged, or with null none. */
@@ -72,6 +82,14 @@ function drawMask(context, result, isSelected) {
   context.fill(result.path, "evenodd");
   context.globalAlpha = 1;
   context.lineJoin = "round";
+  const { colour } = objectNamed(result.object);
+  if (Math.abs(lightness(colour) - 0.5) > 0.35) {
+    // White and black vanish on pictures of their own shade.
+    context.lineWidth = 4 / scale;
+    context.strokeStyle = "#808080";
+    context.stroke(result.path);
+    context.strokeStyle = colour;
+  }
   context.lineWidth = (isSelected ? 2 : 1.25) / scale;
   context.stroke(result.path);
   context.restore();
@@ -87,19 +105,16 @@ function drawLabel(context, result, isSelected) {
   const places = [y - LABEL_HEIGHT - 4, ...(h < 100 ? [y + h + 4] : []), y + 4];
   const top = places.find((place) => place > 0) ?? places.at(-1);
   const box = [x, top, context.measureText(content).width + 12, LABEL_HEIGHT];
+  context.globalAlpha = isSelected && isLabelFaded ? 0.15 : 1;
   context.fillStyle = isSelected ? colour : "#14161dcc";
   context.beginPath();
   context.roundRect(...box, 4);
   context.fill();
   if (!isSelected) context.stroke();
-  context.fillStyle = isSelected && isLight(colour) ? "#14161d" : "#fff";
+  context.fillStyle = isSelected && lightness(colour) > 0.49 ? "#14161d" : "#fff";
   context.fillText(content, x + 6, box[1] + LABEL_HEIGHT / 2 + 0.5);
+  context.globalAlpha = 1;
   labels.push({ name, box });
-}
-
-function isLight(colour) {
-  const [red, green, blue] = colour.match(/\w\w/g).map((pair) => parseInt(pair, 16));
-  return 0.3 * red + 0.59 * green + 0.11 * blue > 125;
 }
 
 /** The selected object's window is lit, as by a spotlight; the others' are outlined. */

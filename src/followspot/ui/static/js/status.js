@@ -3,10 +3,12 @@
 import { inRun, post } from "./api.js";
 import { $, copy, setText } from "./dom.js";
 import { counted, sentence } from "./format.js";
-import { isBusy, isReady, selectedObject, state, update, watch, watchRun } from "./store.js";
+import { openPicker } from "./picker.js";
+import { isBusy, isReady, openSpans, resultOf, selectedObject, state, update, watch, watchRun } from "./store.js";
 import { refresh } from "./sync.js";
 import { track } from "./tracking.js";
 
+const REFINE = "Click to add, right-click to take away  ·  < smaller, > larger";
 const dismissed = new Set();
 
 function showScreen() {
@@ -40,6 +42,10 @@ function problem() {
     const text = `Followspot has stopped. ${run ? "Your work is saved; to" : "To"} go on, run`;
     return { text, command, label: "Copy", action: () => copy(command) };
   }
+  if (state.lost) {
+    const text = `${sentence(state.lost)}. Your work is saved: open it from its new place.`;
+    return { text, label: "Open…", action: openPicker };
+  }
   if (model?.state === "failed") {
     const action = () => post(inRun("model")).finally(refresh);
     return { text: `The model could not be loaded: ${model.error}`, label: "Try again", action };
@@ -65,7 +71,7 @@ function showBanner() {
 }
 
 function hint() {
-  const { shown, run, model } = state;
+  const { shown, model } = state;
   const object = selectedObject();
   if (!shown || state.playing || !state.online) return "";
   if (isBusy("export")) return "An export is being written. Changes must wait for it.";
@@ -82,10 +88,12 @@ function hint() {
     object.prompts.length > 1
       ? "Enter tracks again from here"
       : "N marks another object  ·  Enter tracks";
-  if (isNew) return `Click to add, right-click to take away  ·  ${next}`;
-  const isFlagged = run.review.some(({ start }) => start === shown.frame);
+  const doubt = object.prompts.includes(shown.frame) && resultOf(object.name)?.doubt;
+  if (doubt) return `${sentence(`${doubt} `).trim()}: is this the object?  ·  ${REFINE}`;
+  if (isNew) return `${REFINE}  ·  ${next}`;
+  const isFlagged = openSpans().some(({ start }) => start === shown.frame);
   return isFlagged
-    ? `If this is wrong, a box or a click corrects “${object.name}”  ·  R goes on`
+    ? `If this is wrong, a box or a click corrects “${object.name}”  ·  C ticks it off  ·  R goes on`
     : "";
 }
 
@@ -105,7 +113,7 @@ export function toggleTheme() {
 export function startStatus() {
   watch(["run", "times", "online"], showScreen);
   watch(["run", "saving", "online", "model"], showSaved);
-  watch(["run", "online", "model", "task", "trouble", "frameError"], showBanner);
+  watch(["run", "online", "model", "task", "trouble", "lost", "frameError"], showBanner);
   const keys = ["run", "shown", "selected", "model", "task", "playing", "following", "online"];
   watchRun(keys, () => setText("hint", hint()));
   systemIsDark.onchange = applyTheme;

@@ -5,9 +5,11 @@ export const state = {
   root: null,
   run: undefined, // null once it is known that nothing is open
   task: null,
+  paused: null, // the tracking that Resume goes on with
   model: null,
   reading: false, // the timeline's data is still being read
   trouble: null,
+  lost: null, // what has been moved since the run was opened
   online: true,
 
   // This tab's own
@@ -62,8 +64,9 @@ function notify() {
 
 export const isReady = () => Boolean(state.run && state.times);
 export const isBusy = (kind) =>
-  state.task?.kind === kind && ["running", "stopping"].includes(state.task.state);
-export const isPaused = () => state.task?.state === "paused" && state.run.left > 0;
+  state.online && state.task?.kind === kind && ["running", "stopping"].includes(state.task.state);
+export const isPaused = () => Boolean(state.paused) && state.run.left > 0;
+export const openSpans = () => state.run.review.filter((span) => !span.checked);
 export const objectNamed = (name) => state.run?.objects.find((object) => object.name === name);
 export const selectedObject = () => objectNamed(state.selected);
 export const resultOf = (name) => state.shown?.results.find((result) => result.object === name);

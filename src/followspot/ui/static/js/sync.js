@@ -22,13 +22,13 @@ export async function refresh() {
   if (!document.hidden) timer = setTimeout(refresh, pause());
 }
 
-function accept({ stamp: latest, run = state.run, root, task, model, reading, trouble }) {
+function accept({ stamp: latest, run = state.run, root, task, paused, model, reading, trouble, lost }) {
   stamp = latest;
   if (run?.key !== state.run?.key) update(openingState(run));
-  for (const [key, value] of Object.entries({ task, model })) {
+  for (const [key, value] of Object.entries({ task, paused, model })) {
     if (JSON.stringify(value) !== JSON.stringify(state[key])) update({ [key]: value });
   }
-  update({ run, root, reading, trouble, online: true });
+  update({ run, root, reading, trouble, lost, online: true });
 }
 
 /** Where this tab was in the run before a reload; or else the run's first prompt. */

@@ -5,12 +5,13 @@ import { $, oncePerPaint, oneAtATime, placeIn, setText, wheelPixels } from "./do
 import { select } from "./edits.js";
 import { clamp, clock, percent } from "./format.js";
 import * as lanes from "./lanes.js";
+import { editedFrames } from "./objects.js";
 import { seek } from "./player.js";
 import { kindOf } from "./review.js";
 import { isReady, selectedObject, state, update, watchRun } from "./store.js";
 
 const FEWEST_FRAMES = 20;
-const SNAP_REACH = 6; // screen pixels around a prompt or an end
+const SNAP_REACH = 6; // screen pixels around a prompt, an end or a swap's edge
 const canvas = $("lanes");
 const scroller = $("lanes-scroll");
 let levels = null;
@@ -102,9 +103,7 @@ function press(event) {
   if (object) select(object.name);
   if (x < lanes.GUTTER - SNAP_REACH) return;
   const gap = (other) => Math.abs(lanes.xOf(canvas, other + 0.5) - x);
-  const near = [...(object?.prompts ?? []), ...(object?.ends ?? [])].filter(
-    (f) => gap(f) <= SNAP_REACH,
-  );
+  const near = (object ? editedFrames(object) : []).filter((other) => gap(other) <= SNAP_REACH);
   scrubbing = { x, frame, selectsRange: event.shiftKey };
   canvas.setPointerCapture(event.pointerId);
   seek(near.sort((a, b) => gap(a) - gap(b))[0] ?? frame);
@@ -129,6 +128,9 @@ function describe(frame, object) {
   }
   const applies = ({ start, stop, objects }) =>
     start <= frame && frame < stop && (!object || objects.includes(object.name));
+  for (const { objects } of object?.swaps.filter(applies) ?? []) {
+    facts.push(`Swapped with ${objects.find((name) => name !== object.name)}`);
+  }
   return [...facts, ...new Set(state.run.review.filter(applies).map(kindOf))].join("  ·  ");
 }
 

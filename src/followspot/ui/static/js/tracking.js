@@ -3,7 +3,7 @@
 import { $, setIcon, setText, toast } from "./dom.js";
 import { send } from "./edits.js";
 import { clock, counted, whole } from "./format.js";
-import { isBusy, isPaused, state, update, watchRun } from "./store.js";
+import { isBusy, isPaused, openSpans, state, update, watchRun } from "./store.js";
 
 let watched = null; // the id of the task whose end this tab should announce
 
@@ -25,14 +25,13 @@ export function toggleTracking() {
 export const cancel = () => send("halt", { how: "cancelled" });
 
 function announce() {
-  const { task, run } = state;
+  const { task } = state;
   if (isBusy("tracking")) watched = task.id;
   if (!task || task.id !== watched || isBusy("tracking")) return;
   watched = null;
   if (task.state !== "done") return;
-  const flagged = run.review.length
-    ? ` ${counted(run.review.length, "span")} to review: press R.`
-    : "";
+  const open = openSpans().length;
+  const flagged = open ? ` ${counted(open, "span")} to review: press R.` : "";
   toast(
     task.done
       ? `Tracked ${counted(task.done, "frame")}.${flagged}`
@@ -52,21 +51,20 @@ function progressText({ state: stage, done, total, rate }) {
 
 function showTracking() {
   const { task, run } = state;
-  const isUnderWay = isBusy("tracking") || isPaused();
+  const isUnderWay = isBusy("tracking") || (state.online && isPaused());
   $("track-idle").hidden = isUnderWay;
   $("track-busy").hidden = !isUnderWay;
   if (isUnderWay) {
-    $("track-progress").value = task.done / (task.total || 1);
-    setText("track-status", progressText(task));
+    const shown = isPaused() ? state.paused : task;
+    $("track-progress").value = shown.done / (shown.total || 1);
+    setText("track-status", progressText(shown));
     setText("pause-label", isPaused() ? "Resume" : "Pause");
     setIcon($("pause"), isPaused() ? "play" : "pause");
     return;
   }
   const isMarked = run.objects.some((object) => object.prompts.length);
-  setText(
-    "track-status",
-    run.left ? `${counted(run.left, "frame")} to track` : isMarked ? "Up to date" : "",
-  );
+  const left = run.left ? `${counted(run.left, "frame")} to track` : isMarked ? "Up to date" : "";
+  setText("track-status", state.online ? left : "");
   const ways = new Set(
     run.objects.flatMap((object) => object.pending.map((part) => part.direction)),
   );
@@ -77,6 +75,6 @@ function showTracking() {
 }
 
 export function startTracking() {
-  watchRun(["task", "run", "model"], showTracking);
+  watchRun(["task", "paused", "run", "model", "online"], showTracking);
   watchRun(["task"], announce);
 }
