@@ -61,7 +61,7 @@ def test_a_thumbnail_shows_light_and_dark(pixels):
     small = DecodedFrame(
         0, 0, stored, Layout((160, 120), (160, 120), False, False, False)
     ).thumbnail()
-    assert small.dtype == np.uint8 and small[:, :8].max() < 20 and small[:, 8:].min() > 230
+    assert small.dtype == np.uint8 and small[:, :16].max() < 20 and small[:, 16:].min() > 230
 
 
 @pytest.mark.parametrize("is_full_range", [False, True])
