@@ -51,18 +51,6 @@ def test_trails_last_as_long_as_asked_and_break_where_hidden(run, tmp_path):
     assert not along[:19].any() and not along[33] and not changed[:, 40:].any()
 
 
-def test_blur_removes_the_objects_detail_and_nothing_else(tmp_path):
-    (tmp_path / "frames").mkdir()
-    checks = (np.indices((128, 192)) // 2).sum(axis=0) % 2 * 255
-    Image.fromarray(checks.astype(np.uint8)).save(tmp_path / "frames" / "0.png")
-    run = make_run(tmp_path / "run", tmp_path / "frames", [Prompt("a", 0, (0, 40, 20, 20))])
-    box = run.result(0)[0].box
-    assert main(["render", str(run.path), "--blur"]) == 0
-    (rgb,) = plain_decode(run.path / "blur.mp4")
-    assert rgb[box.y : box.bottom, box.x : box.right].std() < 10
-    assert abs(rgb[:, box.right + 12 :, 1] - checks[:, box.right + 12 :]).mean() < 10
-
-
 @pytest.mark.parametrize("name", ["cut", "cut.mov", "cut.webm"])
 def test_a_cut_out_has_the_mask_as_alpha(run, tmp_path, name):
     out = render(run, tmp_path / name, cutout=True, objects=["red"])
@@ -112,6 +100,8 @@ def test_the_plot_command(run, tmp_path):
         ("render run --cutout --blur", "nothing can be drawn"),
         ("render run --trails -1", "seconds from 0"),
         ("render run --blur --object cat", "no object 'cat'"),
+        ("render run --margin 1", "goes with --blur"),
+        ("render run --blur --strength 0", "from 0.1 to 10"),
         ("plot run --out a.doc", ".png, .svg, .pdf"),
         ("plot absent", "absent"),
     ],

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import cv2
 import numpy as np
@@ -14,6 +14,9 @@ from followspot.errors import FollowspotError
 from followspot.geometry import Pixels
 from followspot.media.planes import Planes
 from followspot.pictures import thumbnail_of
+
+if TYPE_CHECKING:
+    from followspot.media.sound import Soundtrack
 
 DEFAULT_FPS = Fraction(30)
 _SAMPLE_BYTES = 1 << 16
@@ -97,6 +100,9 @@ class Source(ABC):
 
     def exact_count(self) -> int:
         return len(self.times())
+
+    def soundtrack(self) -> "Soundtrack | None":
+        return None
 
     def close(self) -> None:  # noqa: B027 (only some sources hold anything open)
         """Release files and devices."""

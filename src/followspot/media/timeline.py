@@ -32,7 +32,7 @@ _PROGRESSIVE = 1  # FFmpeg's AVFieldOrder; higher values are interlaced
 # These store the order of decoding only; FFmpeg guesses the order shown, and is often wrong.
 _FORMATS_WITHOUT_ORDER = ("avi", "asf", "mpeg")
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as a terminal
-_MAX_STREAM_GAP = 10  # seconds: a longer step in a transport stream is a new clock, not a pause
+MAX_STREAM_GAP = 10  # seconds: a longer step in a transport stream is a new clock, not a pause
 
 
 class Stamp(NamedTuple):
@@ -67,6 +67,7 @@ class Clock:
         self._tick, self._fps, self._may_jump = tick, fps, may_jump
         self._period = float(1 / fps)
         self._origin: float | None = None  # the timestamp of time 0
+        self.start: float | None = None  # the first frame's timestamp in seconds, where it is used
         self._last = -self._period
         self._count = 0
 
@@ -78,8 +79,10 @@ class Clock:
             seconds = expected
         else:
             seconds = (ticks - (self._origin or 0)) * self._tick.numerator / self._tick.denominator
-            leaps = self._may_jump and seconds > expected + _MAX_STREAM_GAP
+            leaps = self._may_jump and seconds > expected + MAX_STREAM_GAP
             if self._origin is None or leaps or seconds < self._last - 2 * self._period:
+                if self._origin is None:
+                    self.start = float(ticks * self._tick) - expected
                 self._origin, seconds = ticks - expected / self._tick, expected
             elif seconds <= self._last:  # a repeated timestamp must not delay all that follow
                 seconds = self._last + self._period / 100
@@ -170,6 +173,11 @@ class Timeline:
             else None
         )
         self._scan = self._add_groups(chain(probed, stamps))
+
+    @property
+    def start(self) -> float | None:
+        """Frame 0's timestamp in seconds; None where the frames' times are not the file's own."""
+        return self._clock.start if self.has_frame(0) else None
 
     def has_frame(self, frame: int) -> bool:
         with self._lock:

@@ -17,6 +17,7 @@ from followspot.media.decoded import DecodedFrame, Layout, deep_values, is_deep
 from followspot.media.decoding import Decoder, Numbered
 from followspot.media.frames import Frame, Source, digest_files
 from followspot.media.levels import Extent, Levels
+from followspot.media.sound import Soundtrack
 from followspot.media.stepping import Playhead
 from followspot.media.timeline import Timeline
 from followspot.pictures import check_picture_size
@@ -76,6 +77,11 @@ class VideoSource(Source):
         if (picture := self._playhead.picture(index)) is None:
             raise self._no_such_frame(index)
         return self._frame(index, picture)
+
+    def soundtrack(self) -> Soundtrack | None:
+        """None too where a given frame rate replaces the file's times, which the sound is on."""
+        start = self._timeline.start
+        return None if start is None else Soundtrack.find(self._path, start)
 
     def close(self) -> None:
         self._resources.close()

@@ -40,10 +40,10 @@ def chosen_objects(run: Run, names: Iterable[str]) -> list[str]:
 
 
 def frames_with_results(
-    run: Run, source: Source, progress: Progress | None = None
+    run: Run, source: Source, progress: Progress | None = None, span: range | None = None
 ) -> Iterator[tuple[Frame, FrameResult]]:
-    """Every frame from the run's first to its last, also those on which nothing is tracked."""
-    span = tracked_frames(run)
+    """Every frame of `span`, or from the run's first to its last, with or without results."""
+    span = span or tracked_frames(run)
     results = run.results(span.start, span.stop)
     result = next(results, None)
     with closing(prefetch(source.frames(span.start, span.stop))) as frames:

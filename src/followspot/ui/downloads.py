@@ -10,6 +10,7 @@ from typing import Any
 from followspot.runs.exports import FORMATS, export
 from followspot.runs.job import Job
 from followspot.runs.outputs import tracked_frames
+from followspot.runs.rendering.blur import Blur
 from followspot.runs.rendering.render import render
 from followspot.runs.storage import files
 from followspot.runs.storage.folder import Run
@@ -18,10 +19,13 @@ from followspot.ui.tasks import Task
 
 _FOLDER = ".followspot-download"  # in the run folder, as /tmp may be too small for the frames
 _COPIES = {"tracks": files.TRACKS, "masks": files.MASKS}
-_VIDEOS: dict[str, tuple[str, dict[str, Any]]] = {
-    "trails": ("trails.mp4", {"trails": 2.0}),
-    "blur": ("blur.mp4", {"blur": True}),
-    "cutout": ("cutout.mov", {"cutout": True}),
+# By kind: the file's name, `render`'s arguments, and the command's options.
+_VIDEOS: dict[str, tuple[str, dict[str, Any], str]] = {
+    "trails": ("trails.mp4", {"trails": 2.0}, "--trails"),
+    "blur": ("blur.mp4", {"blur": True}, "--blur"),
+    "blur-cover": ("blur-covered.mp4", {"blur": Blur(gaps="cover")}, "--blur --gaps cover"),
+    "blur-allow": ("blur-unchecked.mp4", {"blur": Blur(gaps="allow")}, "--blur --gaps allow"),
+    "cutout": ("cutout.mov", {"cutout": True}, "--cutout"),
 }
 KINDS = (*_COPIES, "overlay", *_VIDEOS, "plot", *FORMATS)
 
@@ -34,16 +38,18 @@ def prepare(job: Job, kind: str, images: bool, task: Task) -> Path:
     discard(run)
     folder.mkdir()
 
-    def progress(*_: int) -> None:
+    def progress(*counts: int) -> None:
         task.check_halt()
         task.advance()
+        if counts:  # a blur may track first, and then counts afresh
+            task.done, task.total = counts
 
     if kind in FORMATS:
         out = folder / (kind if images else _annotations_name(kind))
         export(run, kind, out, images=images, progress=progress)
         return _zipped(out, task.check_halt) if out.is_dir() else out
     if kind in _VIDEOS:
-        name, style = _VIDEOS[kind]
+        name, style, _ = _VIDEOS[kind]
         return render(run, folder / name, progress=progress, **style)
     if kind == "plot":
         from followspot.runs.rendering.plot import plot
@@ -70,7 +76,7 @@ def commands(run: Run) -> dict[str, str]:
         alone = folder / _annotations_name(kind)
         words[kind] = [*start, folder / kind]
         words[f"{kind} alone"] = [*start, alone] if alone.suffix else [*start, alone, "--no-images"]
-    words |= {kind: ["render", folder, f"--{kind}"] for kind in _VIDEOS}
+    words |= {kind: ["render", folder, *_VIDEOS[kind][2].split()] for kind in _VIDEOS}
     words["overlay"] = ["render", folder, "--overwrite"]
     lines = {kind: shlex.join(["followspot", *map(str, rest)]) for kind, rest in words.items()}
     return lines | {kind: shlex.quote(str(folder / name)) for kind, name in _COPIES.items()}

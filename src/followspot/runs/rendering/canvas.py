@@ -1,6 +1,8 @@
 """Draw straight onto a frame's YUV planes, so that the cost follows what is drawn."""
 
+import math
 from collections.abc import Sequence
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -8,6 +10,8 @@ from PIL import ImageColor
 
 from followspot.geometry import Box, Pixels
 from followspot.media.frames import Frame
+
+Effect = Literal["blur", "pixelate", "solid"]
 
 
 class Canvas:
@@ -25,14 +29,20 @@ class Canvas:
         ):
             part[:] = cv2.blendLinear(np.full_like(part, level), part, weights, 1 - weights)
 
-    def blur(self, alpha: Pixels, x: int, y: int, cells: int) -> None:
-        """Keep only `cells` values along the longer side of that part, smoothly joined."""
-        height, width = alpha.shape
-        coarse = [max(round(cells * side / max(width, height)), 1) for side in (width, height)]
-        for part, weights in self._parts(alpha, x, y):
+    def cover(self, box: Box, effect: Effect, cells: int) -> None:
+        """Keep only `cells` values along the box's longer side, or with "solid" none."""
+        coarse = [max(round(cells * side / max(box.w, box.h)), 1) for side in (box.w, box.h)]
+        # Chroma has one sample for 2 x 2 pixels, so the box grows to even edges.
+        left, top = int(box.x // 2), int(box.y // 2)
+        right, bottom = math.ceil(box.right / 2), math.ceil(box.bottom / 2)
+        for plane, black, step in zip(self.planes, self._yuv("black"), (2, 1, 1), strict=True):
+            part = plane[top * step : bottom * step, left * step : right * step]
+            if effect == "solid":
+                part[:] = black
+                continue
             small = cv2.resize(part, coarse, interpolation=cv2.INTER_AREA)
-            smooth = cv2.resize(small, part.shape[::-1], interpolation=cv2.INTER_CUBIC)
-            part[:] = cv2.blendLinear(smooth, part, weights, 1 - weights)
+            joining = cv2.INTER_CUBIC if effect == "blur" else cv2.INTER_NEAREST
+            part[:] = cv2.resize(small, part.shape[::-1], interpolation=joining)
 
     def polyline(self, points: Sequence[tuple[float, float]], colour: str, thickness: int) -> None:
         for plane, level, step in zip(self.planes, self._yuv(colour), (1, 2, 2), strict=True):

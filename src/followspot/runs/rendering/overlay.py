@@ -1,7 +1,7 @@
 """The overlay: each object's mask, box and label, drawn on the video."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -18,11 +18,10 @@ from followspot.media.frames import Frame, Source
 from followspot.media.prefetch import Background
 from followspot.results import FrameResult, ObjectResult
 from followspot.runs.planning.colours import default_colour
-from followspot.runs.rendering.canvas import Canvas
+from followspot.runs.rendering.canvas import Canvas, Effect
 from followspot.runs.rendering.labels import label_ink
 
 _MASK_OPACITY = 90  # of 255
-_BLUR_CELLS = 5  # across an object: too few to recognise a face or read a plate
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,8 @@ class Style:
     boxes: bool = True
     labels: bool = True
     trails: float = 0.0  # seconds of the path behind it
-    blur: bool = False
+    effect: Effect = "blur"  # on the boxes that are given to be covered
+    cells: int = 5
 
 
 class OverlayWriter:
@@ -46,14 +46,18 @@ class OverlayWriter:
         colours: Mapping[str, str] | None = None,
         style: Style | None = None,
         encoder_options: dict[str, str] = QUICK,
+        sound: bool = True,
     ) -> None:
-        self._painter = _Painter(source.size, colours or {}, style or Style())
-        self._video = VideoWriter(path, source.fps, encoder_options)
+        self._style = style or Style()
+        self._painter = _Painter(source.size, colours or {}, self._style)
+        self._video = VideoWriter(
+            path, source.fps, encoder_options, sound=source.soundtrack() if sound else None
+        )
         self._background = Background()
 
-    def add(self, frame: Frame, result: FrameResult) -> None:
+    def add(self, frame: Frame, result: FrameResult, covers: Sequence[Box] = ()) -> None:
         """Waits only if the encoder is behind. Raises what writing an earlier frame raised."""
-        self._background.submit(self._write, frame, result)
+        self._background.submit(self._write, frame, result, covers)
 
     def close(self) -> None:
         try:
@@ -61,8 +65,10 @@ class OverlayWriter:
         finally:
             self._video.close()
 
-    def _write(self, frame: Frame, result: FrameResult) -> None:
+    def _write(self, frame: Frame, result: FrameResult, covers: Sequence[Box]) -> None:
         canvas = Canvas(frame)
+        for box in covers:
+            canvas.cover(box, self._style.effect, self._style.cells)
         self._painter.draw(canvas, result, frame.time)
         self._video.add_planes(canvas.planes, frame.time, canvas.bt709)
 
@@ -84,8 +90,6 @@ class _Painter:
         """Layer by layer, so that no object's mask covers another's label."""
         style = self._style
         seen = [(one.object, one.mask, self._colour(one)) for one in result if one.mask]
-        for _, mask, _ in seen if style.blur else ():
-            _blur(canvas, mask)
         for _, mask, colour in seen if style.masks else ():
             canvas.paint(_tint(mask), mask.x, mask.y, colour)
         for name in self._trails.keys() - {one.object for one in result}:
@@ -141,12 +145,3 @@ def _tint(mask: Mask) -> Pixels:
     inside = cv2.erode(shape, None, borderValue=(0,))  # type: ignore[call-overload]
     alpha: Pixels = shape * np.uint8(255) - inside * np.uint8(255 - _MASK_OPACITY)
     return alpha
-
-
-def _blur(canvas: Canvas, mask: Mask) -> None:
-    """Solid over the mask and a little beyond it, in case the mask falls short; then fading."""
-    reach = max(round(max(mask.crop.shape) / 25), 2)
-    grown = np.pad(mask.crop.view(np.uint8) * np.uint8(255), 3 * reach)
-    grown = cv2.dilate(grown, np.ones((4 * reach + 1, 4 * reach + 1), np.uint8))
-    alpha = cv2.blur(grown, (2 * reach + 1, 2 * reach + 1)).view(np.uint8)
-    canvas.blur(alpha, mask.x - 3 * reach, mask.y - 3 * reach, _BLUR_CELLS)

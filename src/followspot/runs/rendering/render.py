@@ -1,5 +1,6 @@
 """Draw a finished run again."""
 
+import logging
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
@@ -22,7 +23,9 @@ from followspot.runs.outputs import (
     frames_with_results,
     new_file,
     new_folder,
+    tracked_frames,
 )
+from followspot.runs.rendering.blur import Blur, Covers
 from followspot.runs.rendering.overlay import OverlayWriter, Style
 from followspot.runs.storage.folder import Run
 
@@ -36,25 +39,29 @@ _ALPHA_VIDEOS = {
     ),
 }
 
+_log = logging.getLogger(__name__)
+
 
 def render(
     run: Run,
     out: str | Path,
     *,
     trails: float = 0.0,
-    blur: bool = False,
+    blur: bool | Blur = False,
     cutout: bool = False,
     masks: bool | None = None,
     boxes: bool | None = None,
     labels: bool | None = None,
     objects: Sequence[str] = (),
+    sound: bool = True,
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Path:
     """Write an MP4, or with `cutout` a .mov, a .webm or a folder of PNGs with alpha.
 
     `trails` is in seconds. Masks, boxes and labels are drawn unless the objects are blurred.
-    `objects` leaves all others out.
+    `objects` leaves all others out. A blur is refused if it may leave an object in view, unless
+    its `gaps` say otherwise.
     """
     out = Path(out)
     if math.isnan(trails) or trails < 0:
@@ -68,15 +75,20 @@ def render(
     names = chosen_objects(run, objects)
     place = new_file if out.suffix else new_folder
     with run.open_source() as source, place(run, out, overwrite) as path:
-        pairs = _only(names, frames_with_results(run, source, progress))
+        tracked_frames(run)  # which refuses a run that has no results
+        how = blur if isinstance(blur, Blur) else Blur()
+        covers = _checked_covers(run, source, names, how, progress) if blur else None
+        pairs = _only(
+            names, frames_with_results(run, source, progress, covers.frames if covers else None)
+        )
         if not cutout:
             drawn = (not blur if choice is None else choice for choice in (masks, boxes, labels))
-            style = Style(next(drawn), next(drawn), next(drawn), trails, blur)
-            with OverlayWriter(path, source, run.colours, style, FINE) as writer:
+            style = Style(next(drawn), next(drawn), next(drawn), trails, how.effect, how.cells)
+            with OverlayWriter(path, source, run.colours, style, FINE, sound) as writer:
                 for frame, result in pairs:
-                    writer.add(frame, result)
+                    writer.add(frame, result, covers.on(frame.index) if covers else ())
         elif out.suffix:
-            _write_alpha_video(path, source, pairs)
+            _write_alpha_video(path, source, pairs, sound)
         else:
             with closing(Background(FILE_THREADS)) as writers:
                 for frame, result in pairs:
@@ -84,6 +96,21 @@ def render(
                         write_image, path / f"{frame.index:06}.png", _cut_out(frame, result)
                     )
     return out
+
+
+def _checked_covers(
+    run: Run, source: Source, names: list[str], blur: Blur, progress: Progress | None
+) -> Covers:
+    covers = Covers(run, source, names, blur, progress)
+    if times := "; ".join(map(str, covers.gaps)):
+        if blur.gaps == "refuse":
+            raise FollowspotError(
+                f"nothing is written, as these may be in view and not covered: {times}. Mark or "
+                "end them there, or give --gaps cover to cover those frames whole, or --gaps allow"
+            )
+        outcome = "are covered whole" if blur.gaps == "cover" else "may show the object"
+        _log.warning("These frames %s: %s", outcome, times)
+    return covers
 
 
 def _only(
@@ -105,11 +132,12 @@ def _cut_out(frame: Frame, result: FrameResult) -> Pixels:
 
 
 def _write_alpha_video(
-    path: Path, source: Source, pairs: Iterable[tuple[Frame, FrameResult]]
+    path: Path, source: Source, pairs: Iterable[tuple[Frame, FrameResult]], sound: bool
 ) -> None:
     ending = path.suffix.lower()
     codec, pixels, options = _ALPHA_VIDEOS[ending]
-    with closing(VideoWriter(path, source.fps, options, codec, ending[1:])) as video:
+    soundtrack = source.soundtrack() if sound else None
+    with closing(VideoWriter(path, source.fps, options, codec, ending[1:], soundtrack)) as video:
         for frame, result in pairs:
             rgba = av.VideoFrame.from_ndarray(_cut_out(frame, result), format="rgba")
             video.add(

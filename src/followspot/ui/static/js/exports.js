@@ -24,7 +24,9 @@ const GROUPS = {
   Videos: [
     ["overlay", "Overlay", "Masks, boxes and names"],
     ["trails", "Trails", "With each object's path"],
-    ["blur", "Blur", "The objects blurred"],
+    ["blur", "Blur", "Refused if it may miss an object"],
+    ["blur-cover", "Blur, gaps covered", "The whole frame where one is lost"],
+    ["blur-allow", "Blur, gaps left", "May show an object that is lost"],
     ["cutout", "Cut-out", "The objects alone, with alpha"],
   ],
 };
