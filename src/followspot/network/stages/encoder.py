@@ -118,9 +118,10 @@ class _Block(nn.Module):
 
     def _attend_within(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         if not self.shares_keys:
-            return attend_heads(query, key, value, self.heads)
+            return attend_heads(query, key, value, self.heads, self.is_global)
         # Each head's query is then just one more query.
-        return attend_heads(query.unflatten(2, (self.heads, -1)).flatten(1, 2), key, value, 1)
+        query = query.unflatten(2, (self.heads, -1)).flatten(1, 2)
+        return attend_heads(query, key, value, 1, self.is_global)
 
 
 def _gather(tokens: Tensor, indices: Tensor) -> Tensor:

@@ -22,8 +22,18 @@ def rotate(vectors: Tensor, rotation: Rotation) -> Tensor:
     return turned.flatten(-2)
 
 
-def attend_heads(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
+def attend_heads(query: Tensor, key: Tensor, value: Tensor, heads: int, is_long: bool) -> Tensor:
     """Unscaled attention on (windows, tokens, heads * width)."""
+    if torch.onnx.is_in_onnx_export() and is_long:
+        # The standard operator is quicker on short windows, but has only one thread for each head.
+        return torch.onnx.ops.symbolic(
+            "com.microsoft::MultiHeadAttention",
+            (query, key, value),
+            {"num_heads": heads, "scale": 1.0},
+            dtype=query.dtype,
+            shape=query.shape,
+            version=1,
+        )
     if torch.onnx.is_in_onnx_export():
         return torch.onnx.ops.attention(
             query, key, value, q_num_heads=heads, kv_num_heads=heads, scale=1.0
