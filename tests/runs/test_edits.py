@@ -21,7 +21,7 @@ from run_checks import (
 )
 from stand_in import StandInTracker, make_run, true_box
 
-from followspot import FollowspotError, Job, Mask, Plan, Request, Run
+from followspot import FollowspotError, Job, Mask, Plan, Prompt, Request, Run
 from followspot.directions import DIRECTIONS
 from followspot.runs.job import Pending
 from followspot.runs.rendering.render import render
@@ -78,6 +78,13 @@ def test_an_object_gets_back_what_a_thief_took(tmp_path, squares, words, free, t
     run = Run.open(tmp_path)
     assert under(run, "face") == {n: "red" if n in free else None for n in range(40)}
     assert run.complete
+
+
+def test_an_object_gets_back_its_prompted_frame_too(tmp_path, squares):
+    make_run(tmp_path, squares, [Prompt("oops", 0, points=[(16, 24)]), on("face", 0, "red")])
+    assert not Run.open(tmp_path).result(0)["face"].visible
+    assert followspot("correct", tmp_path, "--delete", "oops", "--no-overlay") == 0
+    assert all(row.visible for row in Run.open(tmp_path).rows())
 
 
 def test_undoing_the_deletion_of_a_thief_tracks_nothing(tmp_path, squares):

@@ -20,11 +20,11 @@ from followspot.runs.overlays import GrowingOverlay, draw_overlay
 from followspot.runs.planning.edits import FOREVER
 from followspot.runs.planning.plan import Plan
 from followspot.runs.planning.timeline import Layout, with_repairs
-from followspot.runs.propagation import Checkpoint, Propagation, TrackedFrame
+from followspot.runs.propagation import Propagation
 from followspot.runs.request import Request, check_same_source
 from followspot.runs.schedule import PendingTracklet, check_frames, check_source, schedule
 from followspot.runs.storage import files
-from followspot.runs.storage.folder import Run, ShownFrame, check_run
+from followspot.runs.storage.folder import Run, check_run
 from followspot.runs.storage.opening import check_replaceable, claim_folder, lock_folder
 from followspot.runs.storage.origin import Location, Origin
 from followspot.runs.storage.record import Record
@@ -164,13 +164,14 @@ class Job:
         check_frames(plan, self.run.record.frames)
         if self._is_spent() and plan.timeline.tracklets() - self.plan.timeline.tracklets():
             raise FollowspotError(f"{self.run.name} was live: its frames cannot be tracked again")
-        if self._passes(with_repairs(plan.layout, self._writer.repairs_under(plan))):
+        repairs = self._writer.repairs_under(plan)
+        if self._passes(with_repairs(plan.layout, repairs)):
             check_source(plan, self.source)
             if not self.source.live:
                 check_frames(plan, range(self.run.record.start, self.source.exact_count()))
             if prepare:
                 self._writer.check_weights(self.engine.network().describe())
-        self._writer.save_plan(plan)
+        self._writer.save_plan(plan, repairs)
 
     @property
     def ticks(self) -> tuple[PinnedSpan, ...]:
@@ -335,7 +336,7 @@ class Job:
         if passes := self._passes(self.run.record.layout):
             return passes
         if not self.run.complete:
-            self._writer.save_plan()
+            self._writer.renew_repairs()
         return self._passes(self.run.record.layout)
 
     def _track(
@@ -372,7 +373,7 @@ class Job:
             listening, timeline = True, record.timeline
             seconds = _BURST_SECONDS if bursts and not source.live else 0
             ahead = prefetch(in_bursts(iter(propagation), seconds), _TRACKED_AHEAD)
-            for tracked, shown in self._saved(cleanup.enter_context(closing(ahead)), number):
+            for tracked, shown in writer.add(cleanup.enter_context(closing(ahead)), number):
                 on_stored(shown.frame, number)
                 result = shown.result()
                 if overlay:
@@ -390,18 +391,6 @@ class Job:
                 writer.update(stop=propagation.source_stop)
             if overlay:
                 overlay.finish(self.run)
-
-    def _saved(
-        self, bursts: Iterable[list[TrackedFrame | Checkpoint]], number: int
-    ) -> Iterator[tuple[TrackedFrame, ShownFrame]]:
-        """Each frame once it is stored. A checkpoint is stored after the frames before it."""
-        for burst in bursts:
-            frames = [item for item in burst if isinstance(item, TrackedFrame)]
-            shown = self._writer.add(frames, number) if frames else []
-            for item in burst:
-                if isinstance(item, Checkpoint):
-                    self._writer.store.checkpoint(*item)
-            yield from zip(frames, shown, strict=True)
 
 
 def _going(

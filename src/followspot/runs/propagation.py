@@ -20,7 +20,7 @@ from followspot.runs.engine import Engine
 from followspot.runs.planning.edits import FOREVER
 from followspot.runs.planning.timeline import Layout, Timeline, frames_by_tracklet, original
 from followspot.runs.schedule import PendingTracklet
-from followspot.runs.storage.contests import Contender
+from followspot.runs.storage.contests import Contender, FrameMasks
 from followspot.runs.storage.entries import Entry, settle
 from followspot.runs.storage.store import Contest, Progress, Store, StoredFrame
 
@@ -181,7 +181,7 @@ class Propagation:
     def _contests(
         self, index: int, results: dict[str, ObjectResult], others: dict[str, ObjectResult]
     ) -> list[Contest]:
-        masks = {key: result.mask for key, result in (others | results).items() if result.mask}
+        masks = FrameMasks(others | results)
         return [
             contest
             for key, active in self._active.items()

@@ -1,7 +1,7 @@
 """The one writer of a run folder."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from followspot.media.sources import Source
 from followspot.network.weights import same_weights
 from followspot.runs.planning.plan import Plan
 from followspot.runs.planning.timeline import Repair, Timeline, with_repairs
-from followspot.runs.propagation import TrackedFrame
+from followspot.runs.propagation import Checkpoint, TrackedFrame
 from followspot.runs.schedule import PendingTracklet
 from followspot.runs.storage import files
 from followspot.runs.storage.contests import find_repairs
@@ -49,12 +49,13 @@ class RunWriter:
         """A live source's frames are gone, so its results stand."""
         return () if self.run.record.source.live else find_repairs(plan, self.run.store)
 
-    def save_plan(self, plan: Plan | None = None) -> None:
-        """Save a new plan, or the present one, with the repairs that the results need under it."""
+    def renew_repairs(self) -> None:
+        with self._lock:
+            self.save_plan(self.run.plan, self.repairs_under(self.run.plan))
+
+    def save_plan(self, plan: Plan, repairs: tuple[Repair, ...]) -> None:
         with self._lock:
             record = self.run.record
-            plan = plan or record.plan
-            repairs = self.repairs_under(plan)
             if plan is not record.plan or repairs != record.repairs:
                 self.outdate()
                 timeline = Timeline.of(with_repairs(plan.layout, repairs))
@@ -99,8 +100,19 @@ class RunWriter:
         if (notes, source.dropped) != (record.notes, record.dropped):
             self.update(notes=notes, dropped=source.dropped)
 
-    def add(self, frames: Sequence[TrackedFrame], propagation: int) -> list[ShownFrame]:
-        """Store the frames in one transaction. Gives each as it is now shown."""
+    def add(
+        self, bursts: Iterable[list[TrackedFrame | Checkpoint]], propagation: int
+    ) -> Iterator[tuple[TrackedFrame, ShownFrame]]:
+        """Each frame once it is stored, and as it is then shown. A burst is one transaction."""
+        for burst in bursts:
+            frames = [item for item in burst if isinstance(item, TrackedFrame)]
+            shown = self._add(frames, propagation) if frames else []
+            for item in burst:  # a checkpoint vouches for the frames before it, so it comes last
+                if isinstance(item, Checkpoint):
+                    self.store.checkpoint(*item)
+            yield from zip(frames, shown, strict=True)
+
+    def _add(self, frames: Sequence[TrackedFrame], propagation: int) -> list[ShownFrame]:
         stored = [tracked.stored(propagation) for tracked in frames]
         self.store.add(stored)
         shown_frames = []

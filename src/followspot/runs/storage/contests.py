@@ -6,8 +6,11 @@ to another object or took that one's. `find_repairs` reads those notes under the
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
 
 from followspot.geometry import Box
 from followspot.masks import Mask
@@ -21,6 +24,25 @@ _SHRUNK = 0.7  # under this share of its usual area, an object in contact has lo
 _DAMAGED = 0.1  # a stored mask that loses more than this share is tracked again, and not just cut
 _SAME_PLACE = 0.5  # the IoU of two boxes that hold the same thing
 _CONTACT_PIXELS = 2
+_PAGE_FRAMES = 256
+
+
+class FrameMasks:
+    """One frame's visible masks by tracklet, of which those near a place are quickly found."""
+
+    def __init__(self, results: Mapping[str, ObjectResult]) -> None:
+        self.masks = {key: result.mask for key, result in results.items() if result.mask}
+        self._keys = list(self.masks)
+        self._boxes_n4 = np.reshape([mask.box for mask in self.masks.values()], (-1, 4))
+
+    def near(self, boxes: Iterable[Box]) -> dict[str, Mask]:
+        """Those in contact with any of the boxes."""
+        x, y, w, h = self._boxes_n4.T
+        near_n = np.zeros(len(x), bool)
+        for box in boxes:
+            gaps = x - box.right, box.x - x - w, y - box.bottom, box.y - y - h
+            near_n |= np.max(gaps, axis=0) <= _CONTACT_PIXELS
+        return {self._keys[i]: self.masks[self._keys[i]] for i in np.flatnonzero(near_n)}
 
 
 @dataclass
@@ -40,17 +62,13 @@ class Contender:
             self.displaced = sorted({*self.displaced, *on_it})
 
     def observe(
-        self, frame: int, key: str, result: ObjectResult, masks: Mapping[str, Mask]
+        self, frame: int, key: str, result: ObjectResult, visible: FrameMasks
     ) -> list[Contest]:
-        """Note this frame's result, among the `masks` of all that are visible on it."""
-        mask = result.mask
-        others = {other: each for other, each in masks.items() if other != key}
-        touching = {
-            other: each
-            for other, each in others.items()
-            if mask and mask.box.gap(each.box) <= _CONTACT_PIXELS
-        }
-        self.lost_to = sorted(self._winners(result, others, touching))
+        """Note this frame's result, among all that are visible on it."""
+        mask, others = result.mask, visible.masks
+        touching = visible.near([mask.box] if mask else [])
+        touching.pop(key, None)
+        self.lost_to = sorted(self._winners(result, visible, touching) - {key})
         contests = [Contest(frame, key, other, False, others[other].box) for other in self.lost_to]
         if mask:
             overlaps = {other: mask.overlap(each) for other, each in touching.items()}
@@ -76,22 +94,18 @@ class Contender:
         return cls(**values | {"last": values["last"] and Mask.from_rle(values["last"])})
 
     def _winners(
-        self, result: ObjectResult, others: Mapping[str, Mask], touching: Mapping[str, Mask]
-    ) -> Iterator[str]:
+        self, result: ObjectResult, visible: FrameMasks, touching: Mapping[str, Mask]
+    ) -> set[str]:
         """Those that may have its pixels: where it was, where it looked, or beside its remains."""
         mask, last = result.mask, self.last
-        looked_at = [each.box for each in (last, result.window) if each]
-        for key, other in others.items():
-            if mask is None:
-                is_known = key in self.lost_to or original(key) == result.rival
-                lost = is_known or any(box.intersection(other.box) for box in looked_at)
-            elif key in touching and mask.area < _SHRUNK * self.usual_area:
-                lost = not mask.overlap(other)
-            else:
-                was_left = last and last.overlap(other) > _MOSTLY * last.area
-                lost = bool(was_left and not mask.overlap(other))
-            if lost:
-                yield key
+        if mask is None:
+            known = (k for k in visible.masks if k in self.lost_to or original(k) == result.rival)
+            return {*known, *visible.near(each.box for each in (last, result.window) if each)}
+        winners = set(touching) if mask.area < _SHRUNK * self.usual_area else set()
+        if last:
+            there = visible.near([last.box]).items()
+            winners |= {key for key, other in there if last.overlap(other) > _MOSTLY * last.area}
+        return {key for key in winners if not mask.overlap(visible.masks[key])}
 
 
 def find_repairs(plan: Plan, store: Store) -> tuple[Repair, ...]:
@@ -113,23 +127,30 @@ def find_repairs(plan: Plan, store: Store) -> tuple[Repair, ...]:
                 contests = store.contests(key, other, won)
                 suspects[key] += (c for c in contests if not _holds(winner, c.frame))
 
+    @lru_cache(maxsize=1)
+    def page(number: int) -> dict[int, list[tuple[str, Box | None]]]:
+        return store.boxes(number * _PAGE_FRAMES, (number + 1) * _PAGE_FRAMES)
+
     def first_repair(tracklet: Tracklet, parts: Sequence[range], since: int) -> Repair | None:
         """Frames that it only passes through count too, so that an end moves no repair."""
         step = tracklet.step
         last = max(edge * step for part in parts for edge in (part[0], part[-1]))
         for contest in sorted(suspects[tracklet.key], key=lambda contest: contest.frame * step):
             frame = contest.frame
-            if not since * step <= frame * step <= last:
+            is_prompt = contest.won and frame == tracklet.prompt.frame  # it would only win it back
+            if is_prompt or not since * step <= frame * step <= last:
                 continue
             repair = Repair(tracklet.key, frame, None)
-            is_free = contest.won or _is_free(contest.box, frame, tracklet, plan, store)
+            others = {each.tracklet for each in plan.timeline.at(frame)} - {original(tracklet.key)}
+            stored = page(frame // _PAGE_FRAMES)[frame]
+            is_free = contest.won or _is_free(contest.box, stored, others)
             if is_free or (is_free is None and repair.key in tracked):
                 return repair._replace(seed=store.last_sound_frame(tracklet.key, frame, step))
         return None
 
     repairs = []
     for tracklet, parts in shown.items():
-        since = tracklet.prompt.frame + tracklet.step
+        since = tracklet.prompt.frame
         while repair := first_repair(tracklet, parts, since):
             repairs.append(repair)
             tracklet, since = tracklet.repaired(repair), repair.frame
@@ -140,10 +161,11 @@ def _holds(parts: Iterable[range], frame: int) -> bool:
     return any(frame in part for part in parts)
 
 
-def _is_free(box: Box, frame: int, loser: Tracklet, plan: Plan, store: Store) -> bool | None:
-    """Whether no other object is now in that box. None if some are still to be tracked there."""
-    others = {each.tracklet for each in plan.timeline.at(frame)} - {original(loser.key)}
-    entries = [entry for key, entry in store.entries(frame).items() if original(key) in others]
-    if any(box.iou(entry.box) > _SAME_PLACE for entry in entries):
+def _is_free(
+    box: Box, stored: Iterable[tuple[str, Box | None]], others: Collection[str]
+) -> bool | None:
+    """Whether none of the `others` is in that box. None if some are still to be tracked there."""
+    boxes = [(original(key), each) for key, each in stored if original(key) in others]
+    if any(box.iou(each) > _SAME_PLACE for _, each in boxes):
         return False
-    return True if others <= {original(entry.tracklet) for entry in entries} else None
+    return True if len(dict(boxes)) == len(others) else None

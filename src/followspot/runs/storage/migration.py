@@ -14,7 +14,7 @@ from shutil import rmtree
 from followspot.runs.planning.edits import FOREVER
 from followspot.runs.planning.timeline import Timeline, Tracklet, frames_by_tracklet
 from followspot.runs.storage import files
-from followspot.runs.storage.contests import Contender
+from followspot.runs.storage.contests import Contender, FrameMasks
 from followspot.runs.storage.record import Record
 from followspot.runs.storage.store import Store, StoreWriter, connect, insert_contests, reported
 
@@ -130,7 +130,7 @@ def _note_contests(path: Path, record: Record) -> None:
                 for stored in list(store.frames(start, start + _PAGE_FRAMES))[::step]:
                     shown = (each.tracklet for each in record.timeline.at(stored.frame))
                     results = {k: e.result(k, 0) for k in shown if (e := stored.entries.get(k))}
-                    masks = {key: result.mask for key, result in results.items() if result.mask}
+                    masks = FrameMasks(results)
                     for key in (key for key in results if steps[key] == step):
                         contests += contenders[key].observe(stored.frame, key, results[key], masks)
                 with writer.transaction() as database:

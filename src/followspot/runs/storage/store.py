@@ -4,6 +4,7 @@ import io
 import itertools
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -103,6 +104,14 @@ class Store:
 
     def entries(self, frame: int) -> dict[str, Entry]:
         return next((stored.entries for stored in self.frames(frame, frame + 1)), {})
+
+    def boxes(self, start: int, stop: int) -> dict[int, list[tuple[str, Box | None]]]:
+        """By frame, each tracklet's box. Far quicker than `frames`, as no mask is read."""
+        boxes = defaultdict(list)
+        query = "SELECT frame, tracklet, x, y, w, h FROM results WHERE frame >= ? AND frame < ?"
+        for frame, tracklet, x, y, w, h in self._ask(query, start, stop):
+            boxes[frame].append((tracklet, w and Box(x, y, w, h)))
+        return boxes
 
     def extent(self, tracklet: str, start: int, stop: int) -> range:
         """From the first to the last frame within `start:stop` on which it has a result."""
