@@ -44,6 +44,7 @@ from timing import (
 from followspot import Job, Plan, Request, Run, track
 from followspot.media.prefetch import FILE_THREADS
 from followspot.runs.exports import FORMATS, export
+from followspot.runs.rendering.blur import Blur
 from followspot.runs.rendering.plot import plot
 from followspot.runs.rendering.render import render
 
@@ -209,7 +210,7 @@ def outputs(table):
         zipped = partial(served.finish, "export", format="coco", images=True)
         table.beside("Export coco, page, zipped", zipped, *jpegs)
     video = (partial(recode, 1080, "veryfast"), "decode, encode", FRAMES)
-    for name, style in {"overlay": {}, "blur": {"blur": True}}.items():
+    for name, style in {"overlay": {}, "blur": {"blur": Blur(gaps="allow")}}.items():
         drawn = partial(clock_writing, partial(render, run, **style), ".mp4")
         table.beside(f"Render {name}, 1080p", drawn, *video)
     table.alone("Plot, whole", partial(clock_writing, partial(plot, run), ".png"))

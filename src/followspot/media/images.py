@@ -148,7 +148,9 @@ class ImageSource(Source):
         for other in chain(range(index - 1, -1, -1), range(index + 1, self._count)):
             if (values := self._projection(self._images.grid[other, channel])) is not None:
                 return values
-        raise FollowspotError(f"{self.name} can no longer be read")
+        raise FollowspotError(
+            f"{self.name} has no image of channel {channel} that can be read: is a file missing?"
+        )
 
     def _measure_levels(self) -> list[Levels]:
         def extents(index: int) -> list[Extent | None]:

@@ -98,11 +98,14 @@ class _Stack:
 
     def _choose_series(self, name: str, planes: Planes) -> TiffPageSeries | None:
         """None where the file is just pages, or tifffile can make no sense of its metadata."""
-        found = [s for s in self._file.series if s.kind not in ("generic", "uniform")]
+        pages = self._file.pages
+        # A writer that appends frame by frame leaves a series for each, which are slow to list.
+        is_appended = pages.first.is_shaped and pages.is_multipage and pages[1].aspage().is_shaped
+        listed = [] if is_appended else self._file.series
+        found = [series for series in listed if series.kind not in ("generic", "uniform")]
         if not found and self._file.is_ome and not self._file.is_imagej:
             raise FollowspotError(f"{name} is damaged, or lacks the files that its OME-XML names")
-        # A writer that appends frame by frame leaves a series for each.
-        if all(s.kind == "shaped" and s.size == s.keyframe.size for s in found):
+        if not found:
             planes.chosen_series(name, [name])
             return None
         titles = [s.name or " x ".join(map(str, s.shape)) for s in found]
