@@ -1,8 +1,9 @@
 import threading
 from collections import Counter
 
+import miniatures as mini
 import pytest
-from run_checks import on
+from run_checks import followspot, on
 from stand_in import make_run, true_box
 
 from followspot import FollowspotError, track
@@ -61,3 +62,9 @@ def test_leaving_early_leaves_no_thread(squares):
     next(results)
     results.close()
     assert set(threading.enumerate()) <= before
+
+
+def test_a_benchmark_gives_the_tracker_its_data_sets_frame_rate(tmp_path, stand_in):
+    mini.got10k(tmp_path / "data", "val")
+    assert followspot("benchmark", "got10k", tmp_path / "data", "--out", tmp_path / "out") == 0
+    assert stand_in.rates == {10}
