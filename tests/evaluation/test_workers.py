@@ -192,3 +192,13 @@ def test_an_address_with_no_cluster_is_refused():
         for address in (f"127.0.0.1:{closed.getsockname()[1]}", "127.0.0.1"):
             with pytest.raises(FollowspotError, match="cannot join the Ray cluster"):
                 list(run_tasks(max, [1], settings=SETTINGS, ray_address=address))
+
+
+def test_a_batch_on_workers_prints_only_its_results(demo, tmp_path):
+    rows = [f"{name},{demo.path},fish,{','.join(map(str, demo.boxes[0]))},2" for name in "ab"]
+    (tmp_path / "list.csv").write_text("\n".join(["run,video,object,x,y,w,h,stop", *rows]))
+    words = ["batch", "list.csv", "--out", "runs", "--workers", "2", "--device", "cpu"]
+    command = [sys.executable, "-m", "followspot", *words]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "2 done, 0 failed" in done.stdout

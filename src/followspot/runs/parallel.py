@@ -119,11 +119,13 @@ class _Worker:
 def _follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end if it is killed, or the runs would stay locked."""
     import psutil
+    from tqdm import tqdm
 
     def watch(process: psutil.Process) -> None:
         process.wait()
         os._exit(1)
 
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a stopped worker would leak
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, args=(psutil.Process(parent),), daemon=True).start()
 
