@@ -4,11 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from followspot.cli.marks import (
-    add_marking_options,
-    frame_range,
-    marking_from,
-)
+from followspot.cli.marks import add_marking_options, frame_range, marking_from
 from followspot.directions import DIRECTIONS, direction_word
 from followspot.errors import FollowspotError
 
@@ -19,7 +15,6 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run_folder", type=Path, metavar="DIR", help="the run to change")
-    parser.add_argument("--frame", type=int, metavar="N", help="the frame that is marked or ended")
     parser.add_argument(
         "--direction",
         type=direction_word,
@@ -32,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--method", metavar="MODULE:NAME", help="your own method again, if the run used one"
     )
-    add_marking_options(parser)
+    add_marking_options(parser, "the frame that is marked or ended")
     group = parser.add_argument_group("edits")
     for option, names, text in (
         ("--swap", ("A", "B"), "exchange two identities, over --frames or from --frame on"),
@@ -56,13 +51,13 @@ def run(arguments: argparse.Namespace) -> int:
         if plan == job.plan and job.run.complete:
             raise FollowspotError("this changes nothing: see `followspot correct --help`")
         if not (arguments.no_overlay or job.run.record.source.live):
-            job.source.exact_count()  # the overlay needs it: if it is gone, nothing is saved
+            job.source.exact_count()  # the overlay needs the source: fail now, before saving
         job.edit(plan, prepare=True)
         return follow(job, overlay=not arguments.no_overlay)
 
 
 def _edited(job: "Job", arguments: argparse.Namespace) -> "Plan":
-    """Every option means the names as they were, so renaming comes last."""
+    """Options name objects as the run does now, so renaming is applied last."""
     from followspot.runs.planning.edits import End
     from followspot.runs.schedule import check_within
 

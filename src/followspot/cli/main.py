@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from followspot.cli.marks import join_coordinates
 from followspot.errors import FORESEEN, one_line
 from followspot.network.devices import thread_limit
 
@@ -27,7 +28,7 @@ COMMANDS = {
 }
 _TRACKING = {"track", "ui", "demo", "correct", "batch", "render", "explain", "benchmark"}
 MAX_THREADS = 1024
-# How Python, C++, the system, ONNX Runtime, PyTorch and OpenCV say that a limit was met.
+# The ways in which Python, the system and our libraries report a lack of memory.
 _NO_MEMORY = re.compile(
     r"MemoryError|bad_alloc|(cannot|can't|failed to) allocate|out of memory|insufficient memory"
     r"|failed to map segment|can't start new thread|pthread_create failed",
@@ -45,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # an object's name may not fit its encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        arguments = build_parser(words[0] if words else None).parse_args(words)
+        arguments = build_parser(words[0] if words else None).parse_args(join_coordinates(words))
         with thread_limit(getattr(arguments, "threads", None)):
             return int(arguments.run(arguments))
     except Exception as error:

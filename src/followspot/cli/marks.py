@@ -15,7 +15,7 @@ _COORDINATES = ("--box", "--point", "--negative-point")
 _MORE_NUMBERS = re.compile(r"[-+.\d,;\s]*[\d,][-+.\d,;\s]*[)\]]?")
 
 
-def add_marking_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+def add_marking_options(parser: argparse.ArgumentParser, frame_help: str) -> None:
     group = parser.add_argument_group(
         "marking", "in pixels from the top left; each may be repeated"
     )
@@ -36,13 +36,12 @@ def add_marking_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGr
         metavar="FILE",
         help="JSON or CSV with prompts on any frames, and ends",
     )
-    parse = parser.parse_known_args
-    vars(parser)["parse_known_args"] = lambda words, space=None: parse(_joined(words), space)
-    return group
+    group.add_argument("--frame", type=int, metavar="N", help=frame_help)
 
 
 def marking_from(arguments: argparse.Namespace, unnamed: str) -> "Marking":
-    """Shapes with no name belong to `unnamed`, but several such boxes or masks are numbered."""
+    """A mark with no name is of the object `unnamed`. Several such boxes or masks are of several
+    objects, which get that name with a number."""
     from followspot.runs.prompt_files import Marking, read_mask
 
     marking = Marking()
@@ -92,7 +91,7 @@ def _numbers(text: str, form: str) -> list[float]:
     return numbers
 
 
-def _joined(words: Sequence[str]) -> list[str]:
+def join_coordinates(words: Sequence[str]) -> list[str]:
     """Make `--box -3, 5, 40, 40` one word: argparse would see an option and three strays."""
     joined: list[str] = []
     for word in words:

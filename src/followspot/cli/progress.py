@@ -23,7 +23,7 @@ _LISTED_OBJECTS = 10
 
 
 def follow(job: Job, overlay: bool) -> int:
-    """Do all that is left of a job and report on it. Gives the exit status."""
+    """Finish a job with a progress bar, print its summary, and return the exit status."""
     total = job.frames_left()
     if total != 0:
         job.engine.network()  # so that loading it does not count against the rate
@@ -33,7 +33,9 @@ def follow(job: Job, overlay: bool) -> int:
         with _pausing(job) as interrupted, _bar("tracking", total) as bar:
             for _ in results:
                 count += 1
-                if count > (bar.total or math.inf):  # its neighbours are tracked again too
+                if count > (
+                    bar.total or math.inf
+                ):  # a correction can put other objects out of date
                     bar.total = count + (job.frames_left() or 0)
                 bar.update()
     except FollowspotError:
@@ -73,7 +75,10 @@ def _bar(label: str, total: int | None) -> tqdm:
 
 @contextmanager
 def _pausing(job: Job) -> Iterator[list[int]]:
-    """A first Ctrl-C or `kill` pauses the job, and a second acts as usual. Lists the signal."""
+    """A first Ctrl-C or `kill` pauses the job, and a second acts as usual.
+
+    Yields a list, to which the first signal's number is added when it comes.
+    """
     received: list[int] = []
     in_main = threading.current_thread() is threading.main_thread()
     usual = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM) if in_main}

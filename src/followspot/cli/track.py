@@ -5,11 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from followspot.cli.marks import (
-    add_marking_options,
-    frame_range,
-    marking_from,
-)
+from followspot.cli.marks import add_marking_options, frame_range, marking_from
 from followspot.cli.options import (
     add_plane_options,
     add_tracking_options,
@@ -23,6 +19,7 @@ if TYPE_CHECKING:
     from followspot.directions import Direction
     from followspot.runs.job import Job
 
+# With only these arguments, --resume takes the rest of the command from the run folder.
 _OF_A_BARE_RESUME = {"run", "source", "out", "resume", "no_overlay", "method"}
 
 
@@ -55,11 +52,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     earlier = parser.add_mutually_exclusive_group()
     earlier.add_argument("--resume", action="store_true", help="go on with the run in DIR")
     earlier.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
-    add_marking_options(parser).add_argument(
-        "--frame",
-        type=int,
-        metavar="N",
-        help="the frame that these are on (default: the first of --frames; backwards, the last)",
+    add_marking_options(
+        parser, "the frame that these are on (default: the first of --frames; backwards, the last)"
     )
     add_plane_options(parser)
     add_tracking_options(parser)
@@ -69,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
     from followspot.cli.progress import follow
 
     with _job(arguments) as job:
-        job.publish()  # from here on, a resumed run's tables grow as it goes too
+        job.publish()  # so that a resumed run's tables also grow while it tracks
         return follow(job, overlay=not arguments.no_overlay)
 
 
