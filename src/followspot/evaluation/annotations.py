@@ -1,4 +1,4 @@
-"""The field's text files, read alike whatever their separators, line ends and blank lines."""
+"""Reads benchmarks' text files, whatever their separators, line ends and blank lines."""
 
 import re
 from contextlib import suppress
@@ -14,7 +14,7 @@ Numbers = NDArray[np.float64]
 
 _SEPARATORS = str.maketrans(',;|"', "    ")
 _BOX_HEADER = re.compile(r"[\s#]*(x|left)\s+(y|top)\s+(w|width)\s+(h|height)\s*", re.IGNORECASE)
-_TITLE_LINES = 20  # that may stand above a header
+_TITLE_LINES = 20  # the most lines that may come before a header
 
 
 def read_boxes(path: Path, columns: tuple[int, ...] | None = None) -> Numbers:
@@ -58,7 +58,7 @@ def read_words(path: Path) -> list[list[str]]:
 
 
 def read_names(path: Path) -> list[str]:
-    """A list of sequences. The names become file names, so none may lead elsewhere."""
+    """A list of sequences. The names become file names, so one with a path in it is refused."""
     names = list(dict.fromkeys(map(" ".join, read_words(path))))
     for name in names:
         if not re.fullmatch(r"[\w-][\w.-]*", name):
@@ -67,7 +67,8 @@ def read_names(path: Path) -> list[str]:
 
 
 def _count_heading_lines(lines: list[str]) -> int:
-    """Only a header that confirms x,y,w,h is passed over: any other may mean other columns."""
+    """The lines to skip, up to an x,y,w,h header. Any other header may mean other columns, and
+    so is left to fail as a bad row."""
     for count, line in enumerate(lines[:_TITLE_LINES], 1):
         if _BOX_HEADER.fullmatch(line):
             return count

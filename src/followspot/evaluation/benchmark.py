@@ -14,8 +14,7 @@ from followspot.evaluation.datasets.base import Start
 from followspot.evaluation.datasets.footage import Footage
 from followspot.evaluation.metrics import carry_forward
 from followspot.evaluation.record import claim
-from followspot.evaluation.result_files import Answer, ResultFolder
-from followspot.evaluation.submission import write_submission
+from followspot.evaluation.result_files import Answer, ResultFolder, write_submission
 from followspot.geometry import Box
 from followspot.masks import Mask
 from followspot.media.sources import Frame
@@ -117,7 +116,7 @@ def benchmark(
 
 
 def track_sequence(task: Assignment, network: "Network") -> Answer:
-    """One pass from the first box, by a tracker that has seen nothing else."""
+    """One-pass evaluation: a new tracker gets the first box, and is never corrected."""
     clip, start, settings = task
     source = _FootageSource(clip.name, start.footage, clip.fps or start.footage.fps)
     layout = Plan.of([_prompt(clip, start)]).layout
@@ -142,7 +141,7 @@ def track_sequence(task: Assignment, network: "Network") -> Answer:
 
 
 def shifted(box: Box, pixels: int) -> Box:
-    """Between our coordinates, which count from 0, and annotations that count from 1."""
+    """Move a box between our coordinates, which count from 0, and those that count from 1."""
     return box._replace(x=box.x + pixels, y=box.y + pixels)
 
 

@@ -53,7 +53,7 @@ def curve_charts(scores: Sequence[Score]) -> list[Chart]:
 
 
 def radar_chart(scores: Sequence[Score]) -> Chart | None:
-    """The attributes that every tracker has sequences of, if they are enough to span an area."""
+    """A radar chart of the attributes that all trackers were scored on, if there are enough."""
     key = headline(scores)
     spokes = [
         name
@@ -110,7 +110,7 @@ def _finish(axes: Any, title: str, scores: Sequence[Score], key: str) -> Chart:
     )
     svg = io.BytesIO()
     with warnings.catch_warnings():
-        # The tables show a name in full, whatever letters the plot's font lacks.
+        # Letters that the font lacks need no warning, since the tables show each name in full.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         axes.figure.savefig(svg, format="svg", metadata={"Date": None})
     return Chart(title, svg.getvalue())

@@ -183,7 +183,7 @@ def _centre_errors(boxes_n4: Numbers, truth_n4: Numbers) -> tuple[Numbers, Numbe
 
 
 def _clamp(boxes_n4: Numbers, resolution: tuple[int, int]) -> Numbers:
-    """The corner first and then the size, so a negative corner shifts the box, as in GOT-10k."""
+    """Clamps the corner and then the size, as GOT-10k does: a negative corner shifts the box."""
     corner = np.clip(boxes_n4[:, :2], 0, resolution)
     return np.hstack([corner, np.clip(boxes_n4[:, 2:], 0, resolution - corner)])
 

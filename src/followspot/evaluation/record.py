@@ -1,4 +1,7 @@
-"""What made a folder's results, so that a second run continues them and never mixes with them."""
+"""`benchmark.json`: the settings and inputs behind a folder of results.
+
+A second run reads it, to skip what is finished and to refuse to mix results of other settings.
+"""
 
 import json
 from typing import Any
@@ -8,8 +11,7 @@ from followspot.errors import FollowspotError
 from followspot.evaluation.annotations import read_boxes
 from followspot.evaluation.datasets import Clip, Dataset
 from followspot.evaluation.datasets.base import Start
-from followspot.evaluation.result_files import ResultFolder
-from followspot.evaluation.submission import SUBMISSION
+from followspot.evaluation.result_files import SUBMISSION, ResultFolder
 from followspot.runs.storage.files import replace_atomically
 from followspot.settings import Settings
 
@@ -59,7 +61,7 @@ def _fingerprint(start: Start) -> str:
 
 
 def _check_apart(folder: ResultFolder, dataset: Dataset) -> None:
-    """Some layouts name their annotations just as results are named."""
+    """Refuse a folder where our result files would overwrite annotations of the same names."""
     for clip in dataset.clips:
         if folder.boxes_file(clip).resolve() == clip.annotation.resolve():
             raise FollowspotError(f"{folder.path} holds the annotations: choose another --out")

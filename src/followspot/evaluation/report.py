@@ -1,4 +1,4 @@
-"""One page that stands alone, and its tables as CSV and LaTeX."""
+"""A benchmark's report: one self-contained HTML page, and its tables as CSV and LaTeX."""
 
 import base64
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ def write_report(scores: Sequence[Score], folder: str | Path, *, overwrite: bool
     files[PAGE] = _page(scores, overall, attributes, sequences)
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
-        if text is None:  # an earlier report's table would pass for one of this report
+        if text is None:  # so that no table of an earlier report stays
             (folder / name).unlink(missing_ok=True)
             continue
         with replace_atomically(folder / name) as temporary:

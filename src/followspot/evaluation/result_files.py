@@ -1,6 +1,7 @@
-"""A folder of results in the field's text formats: ours to write, and any tracker's to read."""
+"""A folder of results in the benchmarks' text formats. It writes ours, and reads any tracker's."""
 
 import re
+import zipfile
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,14 +12,16 @@ from PIL import Image
 
 from followspot.errors import FollowspotError
 from followspot.evaluation.annotations import Numbers, read_boxes, read_numbers
-from followspot.evaluation.datasets import Clip
+from followspot.evaluation.datasets import Clip, Dataset
 from followspot.evaluation.datasets.got10k import Got10kClip
 from followspot.masks import Mask
 from followspot.runs.storage.files import LOCK, replace_atomically
 
+SUBMISSION = "submission.zip"
+
 
 class Answer(NamedTuple):
-    """What the tracker made of one sequence."""
+    """The tracker's results for one sequence of n frames."""
 
     boxes_n4: Numbers
     seconds_n: Numbers
@@ -31,7 +34,7 @@ class ResultFolder:
         self.path = path
 
     def lock(self) -> FileLock:
-        """Held around the files that runs sharing this folder all write."""
+        """Several runs may share the folder. They hold this to write the record and the zip."""
         return FileLock(self.path / LOCK)
 
     def boxes_file(self, clip: Clip) -> Path:
@@ -77,7 +80,7 @@ class ResultFolder:
         return np.empty(0)
 
     def mask_folder(self, clip: Clip) -> Path | None:
-        """Ours, or one named as the sequence, as DAVIS has it."""
+        """The folder of a sequence's masks: masks/NAME as we write it, or NAME as in DAVIS."""
         folders = (self.path / "masks" / clip.name, self.path / clip.name)
         return next((folder for folder in folders if any(folder.glob("*.[pP][nN][gG]"))), None)
 
@@ -106,6 +109,27 @@ class ResultFolder:
 
     def _mask_file(self, clip: Clip, name: str) -> Path:
         return self.path / "masks" / clip.name / name
+
+
+def write_submission(dataset: Dataset, folder: ResultFolder) -> Path | None:
+    """The zip that the GOT-10k or TrackingNet server takes.
+
+    None until every test sequence has results, since a server scores the rest as misses.
+    """
+    clips = [clip for clip in dataset.clips if clip.withheld]
+    paths = [folder.boxes_file(clip) for clip in clips]
+    if dataset.name == "got10k":
+        paths += [folder.seconds_file(clip) for clip in clips]
+    if not paths or not all(path.exists() for path in paths):
+        return None
+    with (
+        folder.lock(),
+        replace_atomically(folder.path / SUBMISSION) as temporary,
+        zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
+    ):
+        for path in sorted(paths):
+            archive.write(path, path.relative_to(folder.path))
+    return folder.path / SUBMISSION
 
 
 def _write_rows(path: Path, rows: Numbers, number_format: str) -> None:

@@ -137,7 +137,7 @@ def _mask_measures(clip: Clip, folder: ResultFolder) -> Measures:
 
 
 def _flag_missing_masks(score: Score, clips: Sequence[Clip]) -> None:
-    """A tracker of boxes lacks nothing, but one that has masks must have them all."""
+    """A tracker may give no masks. If it gives any, a sequence without them is incomplete."""
     if any("j" in measures for measures in score.sequences.values()):
         for clip in clips:
             measures = score.sequences.get(clip.name)

@@ -50,7 +50,7 @@ Cell = str | Figure | None
 
 @dataclass(frozen=True)
 class Table:
-    name: str  # of its files
+    name: str  # of its CSV and LaTeX files
     title: str
     headings: list[str]
     rows: list[list[Cell]]

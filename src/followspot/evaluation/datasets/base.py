@@ -25,7 +25,7 @@ class Start(NamedTuple):
 
 @dataclass(frozen=True)
 class Clip(ABC):
-    """One target in one sequence. Its errors do not name it; callers do."""
+    """One target in one sequence. Callers add its name to the errors that it raises."""
 
     name: str
     folder: Path
@@ -35,7 +35,9 @@ class Clip(ABC):
     origin: ClassVar[int] = 0  # the number that the annotations give the first row and column
     marks_hidden: ClassVar[bool] = False  # results say 0,0,0,0, and do not repeat the last box
     needs_every_row: ClassVar[bool] = False  # short results are an error, and not misses
-    columns: ClassVar[tuple[int, ...] | None] = None  # of the box, where rows hold more
+    columns: ClassVar[tuple[int, ...] | None] = (
+        None  # the box's four, if a row holds more than that
+    )
 
     @abstractmethod
     def footage(self) -> Footage:
@@ -58,7 +60,7 @@ class Clip(ABC):
         return boxes_n4
 
     def truth(self, answered: int) -> Numbers:
-        """The boxes to score `answered` rows of results against, found without the frames."""
+        """The true boxes. Some data sets choose them by `answered`, the number of result rows."""
         return self.boxes()
 
     def measure(self, predicted_n4: Numbers, truth_n4: Numbers) -> metrics.Measures:
@@ -69,7 +71,7 @@ class Clip(ABC):
         return []
 
     def start(self) -> Start:
-        """Check all that tracking and scoring will read."""
+        """The tracker's inputs, after checking every file that tracking and scoring will read."""
         footage = self.footage()
         truth_n4 = self.truth(footage.count)
         if not self.withheld:

@@ -47,7 +47,7 @@ class SourceFootage:
         with open_source(self.path) as source:
             known = len(source.notes)
             yield from source.frames()
-            # A source mends what it can, but mended frames are not the ones that were annotated.
+            # A source replaces damaged frames and notes it. They would not match the annotations.
             if mended := source.notes[known:]:
                 raise FollowspotError(mended[0])
 

@@ -24,7 +24,7 @@ class RepackedClip(Clip):
         return dataclasses.replace(images, names=images.names[:-1]) if spare else images
 
     def truth(self, answered: int) -> Numbers:
-        """Which rows count depends on the number of images; without any, the results tell it."""
+        """The rows that count depend on the number of images, or without images, of results."""
         try:
             images = NumberedImages.at(self.folder).count
         except FollowspotError:

@@ -21,7 +21,7 @@ class TrackingNetClip(Clip):
             return self.annotation.parent.parent.name == "TEST"
 
     def footage(self) -> NumberedImages:
-        # The zip comes first, since nothing else would show that unpacking stopped part-way.
+        # Prefer the zip: an unpacked folder may lack its last frames, and we could not tell.
         archive = self.folder.parent.parent / "zips" / f"{self.name}.zip"
         return NumberedImages.at(archive if archive.exists() else self.folder).without_gaps()
 
