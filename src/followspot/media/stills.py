@@ -133,13 +133,18 @@ def _open_image(path: Path) -> Image.Image:
 
 def _values(image: Image.Image, path: Path) -> np.ndarray:
     check_picture_size(*image.size)
-    if image.format == "PNG" and "RGB" in image.mode and ";16" in str(getattr(image, "tile", "")):
+    if image.format == "PNG" and "RGB" in image.mode and _png_bit_depth(path) == 16:
         # Pillow keeps only the high byte of colour, which is little of a 12-bit camera's.
         flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
         if (bgr := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is None:
             raise OSError(f"cannot read {path}")
         return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
     return _upright(image)
+
+
+def _png_bit_depth(path: Path) -> int:
+    with path.open("rb") as file:
+        return file.read(25)[-1]  # after the signature, and IHDR's length, name, width and height
 
 
 def _upright(image: Image.Image) -> np.ndarray:
