@@ -1,10 +1,19 @@
 """`run.json`: everything about a run but its results."""
 
 import json
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    NonNegativeInt,
+    ValidationError,
+)
 
 from followspot import __version__
 from followspot.errors import FollowspotError
@@ -21,6 +30,46 @@ FORMAT = 2
 
 class DamagedRunError(FollowspotError):
     """A folder's record cannot be read."""
+
+
+def _checked_source(source: Origin) -> Origin:
+    if min(source.width, source.height, Fraction(source.fps)) <= 0:
+        raise ValueError("its size and frame rate must be above 0")
+    return source
+
+
+def _known_keys(kind: Any) -> BeforeValidator:
+    """A later release may add keys. A model ignores those, but a named tuple would not."""
+    return BeforeValidator(
+        lambda row: {k: row[k] for k in kind._fields if k in row} if isinstance(row, dict) else row
+    )
+
+
+class _Format1(BaseModel):
+    """The file's keys, but for the plan's, which `Plan` reads and writes."""
+
+    source: Annotated[Origin, AfterValidator(_checked_source)]
+    settings: dict[str, Any]
+    request: str
+    start: NonNegativeInt
+    stop: NonNegativeInt | None
+    explain: bool
+    weights: dict[str, Any] | None
+    complete: bool
+    dropped: NonNegativeInt
+    notes: list[str]
+    timeline: dict[str, list[tuple[NonNegativeInt, NonNegativeInt | None, str]]]
+    review: list[Annotated[Span, _known_keys(Span)]]
+
+
+class _Format2(_Format1):
+    repairs: tuple[Annotated[Repair, _known_keys(Repair)], ...]
+    checked: tuple[Annotated[PinnedSpan, _known_keys(PinnedSpan)], ...]
+    inherited: tuple[Annotated[PinnedSpan, _known_keys(PinnedSpan)], ...]
+
+
+_LISTS = ("review", "repairs", "checked", "inherited")
+_PLAIN = [name for name in _Format2.model_fields if name not in ("source", "timeline", *_LISTS)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,37 +122,22 @@ class Record:
                 raise FollowspotError(
                     f"{path} has format {values['format']}, which needs a later Followspot"
                 )
-            record = cls(
-                source=Origin(**{k: v for k, v in values["source"].items() if k in _OF_ORIGIN}),
-                plan=plan_of_record(values),
-                timeline=_timeline(values["timeline"]),
-                review=[Span.from_dict(span) for span in values["review"]],
-                **{name: values[name] for name in _PLAIN},
-            )
-            if values["format"] == 1:
-                return _upgraded(record)
-            return replace(
-                record,
-                repairs=tuple(
-                    Repair(*map(r.__getitem__, Repair._fields)) for r in values["repairs"]
-                ),
-                checked=tuple(map(PinnedSpan.from_dict, values["checked"])),
-                inherited=tuple(map(PinnedSpan.from_dict, values["inherited"])),
-            )
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            stored = (_Format1 if values["format"] == 1 else _Format2).model_validate(values)
+            fields: dict[str, Any] = dict(stored) | {"timeline": _timeline(stored.timeline)}
+            record = cls(plan=plan_of_record(values), **fields)
+            return _upgraded(record) if values["format"] == 1 else record
+        except (ValueError, ArithmeticError, KeyError, TypeError, AttributeError) as error:
             raise DamagedRunError(
-                f"{path} is damaged, or not a run's record: put back a copy, "
+                f"{path} is damaged, or not a run's record{_fault(error)}: put back a copy, "
                 "or start afresh from its video"
             ) from error
 
 
-_OF_ORIGIN = {f.name for f in fields(Origin)}
-_LISTS = ("review", "repairs", "checked", "inherited")
-_PLAIN = [
-    f.name
-    for f in fields(Record)
-    if f.name not in ("source", "plan", "timeline", "old_timeline", *_LISTS)
-]
+def _fault(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return ""
+    first = error.errors()[0]
+    return f" ({'.'.join(map(str, first['loc']))}: {first['msg'].lower()})"
 
 
 def _upgraded(old: Record) -> Record:

@@ -1,8 +1,8 @@
 """The spans of a run that a person should look at, from the risk stored with each result."""
 
 import heapq
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from followspot.runs.planning.timeline import Shown, Timeline
 from followspot.runs.storage.entries import Entry, rival_name
@@ -24,11 +24,6 @@ class Span(NamedTuple):
     reason: str = ""  # for that risk
     checked: bool = False  # a person has ticked it off
 
-    @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> "Span":
-        span = cls(**{name: values[name] for name in cls._fields if name in values})
-        return span._replace(objects=tuple(span.objects))
-
 
 class PinnedSpan(NamedTuple):
     """A span by its results and not its names: it outlives a swap, but not a correction."""
@@ -42,10 +37,6 @@ class PinnedSpan(NamedTuple):
     def of(cls, span: Span, timeline: Timeline) -> "PinnedSpan":
         keys = (each.tracklet for each in timeline.at(span.start) if each.name in span.objects)
         return cls(*span[:3], tuple(sorted(keys)))
-
-    @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> "PinnedSpan":
-        return cls(values["kind"], values["start"], values["stop"], tuple(values["tracklets"]))
 
     def covers(self, other: "PinnedSpan") -> bool:
         is_within = self.start <= other.start and other.stop <= self.stop
