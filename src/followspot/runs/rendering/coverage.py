@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 SHORT_LOSS_SECONDS = 0.5  # a loss this short is bridged, and a longer one is padded this far
 _SIZE_SECONDS = 1.0  # either way: the object is taken to be as large as it is anywhere within this
@@ -84,7 +84,8 @@ def _placed(seen: Observations, reach: int, margin: float) -> np.ndarray:
     The rest may be behind something, or its pixels may have gone to another object.
     """
     starts, stops = seen.boxes[:, :2], seen.boxes[:, 2:]
-    size = maximum_filter1d(np.nan_to_num(stops - starts), 2 * reach + 1, axis=0)
+    window = np.ones((2 * reach + 1, 1), np.uint8)
+    size = cv2.dilate(np.nan_to_num(stops - starts), window)  # the largest within reach
     for whole in (_held(seen.sizes), _held(seen.sizes[::-1])[::-1]):
         size = np.fmax(size, whole)
     extra = size * margin + _SLACK
