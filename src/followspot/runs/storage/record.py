@@ -33,7 +33,7 @@ class DamagedRunError(FollowspotError):
 
 
 def _checked_source(source: Origin) -> Origin:
-    if min(source.width, source.height, Fraction(source.fps)) <= 0:
+    if min(source.width, source.height) <= 0 or Fraction(source.fps) <= 0:
         raise ValueError("its size and frame rate must be above 0")
     return source
 
