@@ -1,8 +1,9 @@
 """Candidates and memories made by hand, for testing policies without weights."""
 
+import cv2
 import numpy as np
 
-from followspot import Box, Settings
+from followspot import Box, Mask, Settings
 from followspot.geometry import Window
 from followspot.methods.base import Candidate, Memory
 
@@ -57,3 +58,13 @@ def rows(recall):
 
 def pointer_frames(recall):
     return sorted(int(pointer[0]) for pointer, _ in recall.pointers)
+
+
+def block(x, y, w, h, size=(1280, 720)):
+    return Mask(np.ones((h, w), bool), x, y, size)
+
+
+def texture(seed, grain=(45, 80)):
+    """A smooth random picture of 1280 x 720."""
+    coarse = np.random.default_rng(seed).integers(0, 256, (*grain, 3), np.uint8)
+    return cv2.resize(coarse, (1280, 720))

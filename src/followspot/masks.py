@@ -101,6 +101,22 @@ class Mask:
         rest = self.crop & ~other.within(self.box)
         return Mask.from_array(rest, self.x, self.y, self.frame_size)
 
+    def moved_to(self, box: Box) -> "Mask":
+        """Centred on the box, which may put it partly outside the picture."""
+        x, y, _, _ = Box.around(*box.centre, *self.box[2:])
+        return Mask(self.crop, round(x), round(y), self.frame_size)
+
+    def union(self, other: "Mask") -> "Mask":
+        box = self.box.hull(other.box)
+        return Mask(self.within(box) | other.within(box), int(box.x), int(box.y), self.frame_size)
+
+    def holds(self, point: tuple[float, float]) -> bool:
+        """A point on the picture's right or bottom edge counts as its last pixel."""
+        x, y = (
+            min(int(value), size - 1) for value, size in zip(point, self.frame_size, strict=True)
+        )
+        return bool(self.within(Box(x, y, 1, 1)).item())
+
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Mask)
@@ -111,6 +127,20 @@ class Mask:
 
 def box_of(mask: Mask | None) -> Box | None:
     return mask.box if mask else None
+
+
+def depth_of(bitmap: Bitmap) -> np.ndarray:
+    """Each pixel's distance from the nearest one that is not set, or from the outside."""
+    return cv2.distanceTransform(np.pad(bitmap, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+
+
+def lobes_of(bitmap: Bitmap, most: int) -> list[Bitmap]:
+    """The bitmap divided among its thickest parts, which only narrow necks join; largest first."""
+    depth = depth_of(bitmap)
+    thin = (depth <= 0.55 * depth.max()).view(np.uint8)
+    nearest = cv2.distanceTransformWithLabels(thin, cv2.DIST_L2, 3)[1]
+    areas = np.bincount(nearest[bitmap])
+    return [bitmap & (nearest == k) for k in np.argsort(-areas)[:most] if areas[k]]
 
 
 def largest_piece(mask: Mask) -> Mask:

@@ -62,6 +62,15 @@ class Prompt:
         """Refuse a prompt that does not fit a picture of (width, height)."""
         width, height = frame_size
         picture = f"the {width} x {height} picture"
+        for kind, values in (("box", self.box), *(("point", point) for point in self.points)):
+            in_fractions = (
+                values and all(0 <= v <= 1 for v in values) and any(v % 1 for v in values)
+            )
+            if values and in_fractions and min(frame_size) > 8:
+                raise FollowspotError(
+                    f"the {kind} {','.join(f'{value:g}' for value in values)} looks like fractions "
+                    f"of the picture: give it in pixels of {picture}"
+                )
         if self.box and self.box.intersection(Box(0, 0, width, height)) is None:
             raise FollowspotError(f"the box {self.box} is outside {picture}")
         for x, y in self.points + self.negative_points:

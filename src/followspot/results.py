@@ -34,6 +34,7 @@ class ObjectResult:
     workings: Workings | None = field(default=None, compare=False, repr=False)
     unsure: bool = False  # shown, but not yet confirmed to be the object
     carried: bool = False  # moved here by optical flow, with no look by the network
+    key_frame: int | None = field(default=None, compare=False)  # that it was carried from
     risk: float = 0.0  # 0 to 1: how likely it is that the track goes wrong on this frame
     reason: str = ""  # what the risk comes from, such as "contact" or "scene cut"
     rival: str | None = None  # the object that it may have been confused with

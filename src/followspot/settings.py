@@ -16,9 +16,12 @@ METHODS = ("followspot", "sam2", "samurai", "samite", "dam4sam")
 VIEWS = ("focus", "full")
 FULL_SIDE = 1024
 _PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"model": "tiny", "side": 160, "fine_side": 224, "prompt_side": 448},
-    "balanced": {"model": "tiny", "side": 224, "fine_side": 448, "prompt_side": 672},
-    "best": {"model": "tiny", "side": 224, "fine_side": 672, "prompt_side": 896},
+    "fast": {"model": "tiny", "side": 224, "fine_side": 224, "prompt_side": 448}
+    | {"key_seconds": 0.8, "contact_seconds": 0.4, "max_drift": 0.6, "max_residual": 0.6},
+    "balanced": {"model": "tiny", "side": 224, "fine_side": 448, "prompt_side": 672}
+    | {"key_seconds": 0.4, "contact_seconds": 0.15, "max_drift": 0.35, "max_residual": 0.4},
+    "best": {"model": "tiny", "side": 224, "fine_side": 672, "prompt_side": 896}
+    | {"key_seconds": 0.0, "contact_seconds": 0.1, "max_drift": 0.2, "max_residual": 0.4},
 }
 PRESETS = tuple(_PRESETS)
 MODELS = ("tiny", "small", "base-plus", "large")
@@ -62,6 +65,33 @@ class Settings:
     prompt_side: int | None = _number(None, 128, 1024, step=32)
     context: float = _number(3.0, 1.5, 10)
     evidence: float = _number(3.5, -20, 20)
+    learn_evidence: float = _number(6.0, -20, 40)
+    sure_evidence: float = _number(8.0, -20, 40)
+    confirm_seconds: float = _number(0.6, 0, 60)
+    shape_seconds: float = _number(0.45, 0.01, 60)
+    gallery_size: int = _number(16, 2, 256)
+    eager_seconds: float = _number(0.5, 0, 3600)
+    search_seconds: float = _number(0.13, 0, 60)
+    cut_threshold: float = _number(0.2, 0, 2)
+
+    # Several objects, and distractors
+    max_overlap: float = _number(0.4, 0, 1)
+    erase_rivals: bool = True
+    split_lobes: bool = True
+    covered_seconds: float = _number(1.5, 0, 3600)
+    max_distractors: int = _number(3, 0, 16)
+    distractor_likeness: float = _number(0.8, 0, 1)
+    distractor_seconds: float = _number(1.0, 0, 3600)
+    mark_advantage: float = _number(1.5, 0, 20)
+
+    # Key frames
+    key_seconds: float | None = _number(None, 0, 60)
+    contact_seconds: float | None = _number(None, 0, 60)
+    key_evidence: float = _number(9.5, -20, 40)
+    rest_seconds: float = _number(1.0, 0, 3600)
+    max_drift: float | None = _number(None, 0, 1)
+    max_residual: float | None = _number(None, 0, 10)
+    hindsight: bool = True
 
     # SAM 2.1
     presence_threshold: float | None = _number(None, -20, 20)
@@ -144,6 +174,11 @@ class Settings:
         usual = self.side or preset["side"]
         fine = max(self.fine_side or preset["fine_side"], usual)
         return Sides(usual, fine, max(self.prompt_side or preset["prompt_side"], fine))
+
+    @property
+    def uses_hindsight(self) -> bool:
+        """Other methods are left as their authors made them."""
+        return self.hindsight and self.method == "followspot" and self.view == "focus"
 
     def with_assignments(self, assignments: Iterable[str]) -> "Settings":
         """A copy with each `NAME=VALUE` applied."""

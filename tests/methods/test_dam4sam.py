@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from made_up import candidate, memory, pointer_frames, recall_at, rows, settings_for
 
@@ -66,3 +68,10 @@ def test_a_distractor_is_pinned_from_the_second_frame_and_every_sixth():
 def test_each_condition_can_prevent_a_pin(frame):
     calm = [candidate(TARGET), candidate(TARGET)]
     assert pinned_ages([calm] * 5 + [frame]) == []
+
+
+def test_a_distractor_far_enough_to_be_a_speck_still_pins():
+    policy, chosen = DistractorAwareMemories(SETTINGS, [memory(0)]), candidate((4, 4, 16, 16))
+    rejected = replace(candidate((4, 4, 16, 16), (112, 112, 12, 12)), keep_specks=False)
+    assert rejected.mask == chosen.mask
+    assert policy.pins(5, chosen, [rejected])

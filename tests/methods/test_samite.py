@@ -131,5 +131,5 @@ def test_the_check_pools_one_iou_over_the_memories(case):
     truth = np.array([m.cells for m in memories])
     expected = (found & truth).sum() / (found | truth).sum()
     assert 0 < expected < 1
-    assert samite.cycle_score(features, mask, memories) == pytest.approx(expected)
-    assert samite.cycle_score(features, np.zeros_like(mask), memories) == 0
+    scores = samite.cycle_scores(features, [mask, np.zeros_like(mask)], memories)
+    assert scores == pytest.approx([expected, 0])

@@ -9,8 +9,8 @@ from followspot.network.base import Call
 from followspot.network.batches import BatchNetwork
 from followspot.network.stages.encoder import IMAGENET_DEVIATION, IMAGENET_MEAN
 from followspot.network.stages.positions import cell_places
-from followspot.tracking.looks import decode_call
-from followspot.tracking.scene import Encoding, shrunk
+from followspot.tracking.frames import Encoding, shrunk
+from followspot.tracking.segmenter import decode_call
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -21,11 +21,14 @@ def test_sam2_gives_the_masks_of_transformers(exact, demo):
 
 
 def test_samurai_gives_the_boxes_of_its_released_code(exact, shared):
-    clip = shared / "footage/short/Jogging-1"
+    """Past frame 15, from which motion counts in the choice of mask."""
+    clip = shared / "footage/short/basketball"
     box = np.loadtxt(clip / "groundtruth.txt", delimiter=",")[0]
-    expected = np.loadtxt(clip / "samurai-tiny.txt", delimiter=",")[:4]
+    expected = np.loadtxt(clip / "samurai-tiny.txt", delimiter=",")[:19]
     settings = Settings(method="samurai", view="full", keep_specks=True)
-    results = track(clip / "video.mp4", box, settings=settings, frames=(0, 4), network=exact)
+    options = {"settings": settings, "frames": (0, 19), "network": exact, "explain": True}
+    results = list(track(clip / "video.mp4", box, **options))
+    assert results[-1][0].workings.record["chosen"]["motion"] is not None
     assert all(Box(*row).iou(got[0].box) > 0.97 for row, got in zip(expected, results, strict=True))
 
 

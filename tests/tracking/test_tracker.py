@@ -48,7 +48,7 @@ def test_a_saved_object_goes_on_exactly_and_trackers_share_a_network(network, de
 @pytest.mark.parametrize("method", METHODS)
 def test_state_stays_bounded_seen_or_hidden(network, demo, method):
     small = {"bank_size": 4, "recent_pointers": 4, "memory_slots": 3, "memory_stride": 2}
-    tracker = Tracker(Settings(method=method, **small), network=network)
+    tracker = Tracker(Settings(method=method, key_seconds=0, **small), network=network)
     tracker.start(demo.frames[0], demo.boxes[0])
     sizes = []
     for frame in [demo.frames[1]] * 22 + [np.zeros_like(demo.frames[0])] * 8:

@@ -36,10 +36,17 @@ class Candidate:
     window: Window
     frame_size: tuple[int, int]
     keep_specks: bool = False
+    expected: Box | None = None  # where the tracker's motion model puts the object
+    usual: Box | None = None  # the object's usual width and height, at the origin
 
     @cached_property
     def window_logits(self) -> Floats:
         return resize(self.logits, self.window.side, self.window.side)
+
+    @property
+    def source_logits(self) -> Floats:
+        """(window.h, window.w): a value for each source pixel."""
+        return resize(self.logits, self.window.w, self.window.h)
 
     @cached_property
     def box(self) -> Box | None:
@@ -48,11 +55,14 @@ class Candidate:
         return extent and self.window.to_source(extent, self.window.side)
 
     @cached_property
+    def raw_mask(self) -> Mask | None:
+        """The mask in source pixels, specks included."""
+        return Mask.from_array(self.source_logits > 0, *self.window[:2], self.frame_size)
+
+    @cached_property
     def mask(self) -> Mask | None:
-        """The mask in source pixels."""
-        window = self.window
-        bitmap = resize(self.logits, window.w, window.h) > 0
-        mask = Mask.from_array(bitmap, window.x, window.y, self.frame_size)
+        """The mask in source pixels, as it is reported."""
+        mask = self.raw_mask
         return mask if mask is None or self.keep_specks else drop_specks(mask)
 
     @cached_property
@@ -126,6 +136,8 @@ class MaskPolicy(State, ABC):
 class MemoryPolicy(State, ABC):
     """Keeps a bounded set of memories. Each object has its own, made anew at each prompt."""
 
+    wants_doubtful = True  # if false, no memory is made where the object is hidden or unsure
+
     def __init__(self, settings: Settings, prompted: Sequence[Memory]) -> None:
         self.settings = settings
         self.prompted = list(prompted)  # oldest first; the last is at age 0
@@ -133,7 +145,7 @@ class MemoryPolicy(State, ABC):
 
     @abstractmethod
     def add(self, memory: Memory) -> None:
-        """Offered every frame after the prompt, in order."""
+        """Offered every frame that the network looked at after the prompt, in order."""
 
     @abstractmethod
     def recall(self, age: int) -> Recall:

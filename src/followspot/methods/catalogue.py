@@ -24,7 +24,9 @@ class Method:
     memories: MakeMemoryPolicy
     positional_prompt: bool = False  # SAMITE's second decoding
     prompt_as_mask: bool = False  # DAM4SAM decodes a prompt and gives the result as a mask prompt
-    fit_box: bool = False  # of a box prompt's masks, take the one that fills the box best
+    loose_boxes: bool = False  # a box is read as people draw it, and not as exactly the object's
+    key_frames: bool = False  # in the focus view, optical flow carries the mask where it can
+    distractors: bool = False  # in the focus view, unmarked neighbours are followed too
 
 
 def method_for(settings: Settings) -> Method:
@@ -37,7 +39,13 @@ def method_for(settings: Settings) -> Method:
         "samurai": Method(by_motion, good_frames),
         "samite": Method(by_motion, PrototypicalBank, settings.positional_prompt),
         "dam4sam": Method(BestQuality, DistractorAwareMemories, prompt_as_mask=True),
-        "followspot": Method(SteadyShape, TrustedMemories, fit_box=True),
+        "followspot": Method(
+            SteadyShape,
+            TrustedMemories,
+            loose_boxes=True,
+            key_frames=True,
+            distractors=True,
+        ),
     }[settings.method]
 
 

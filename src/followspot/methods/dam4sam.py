@@ -28,7 +28,7 @@ class DistractorAwareMemories(MemoryPolicy):
             and age >= 2
             and 1 - tolerance <= mask.area / usual <= 1 + tolerance
             and (not self.pinned or age - self.pinned[-1].age > settings.pin_gap)
-            and any(_overlap(mask, other.mask) <= settings.pin_overlap for other in rejected)
+            and any(_overlap(mask, other.raw_mask) <= settings.pin_overlap for other in rejected)
         )
 
     def add(self, memory: Memory) -> None:

@@ -1,5 +1,6 @@
 """Mean features under a mask."""
 
+import cv2
 import numpy as np
 
 from followspot.geometry import Bitmap, Floats
@@ -13,6 +14,13 @@ def pool_prototypes(features_ggc: Floats, cells_gg: Bitmap) -> tuple[Floats, Flo
         "rn,nc->rc", regions, features_ggc.reshape(cells_gg.size, -1)
     )
     return foreground, background
+
+
+def mean_feature(features_ggc: Floats, region: np.ndarray) -> Floats:
+    """The unit mean feature over a region of 0s and 1s, on a grid of any fineness."""
+    cells = len(features_ggc)
+    share = cv2.resize(region.astype(np.float32), (cells, cells), interpolation=cv2.INTER_AREA)
+    return unit(np.einsum("yx,yxc->c", share, features_ggc))
 
 
 def unit(vectors: Floats) -> Floats:

@@ -65,24 +65,26 @@ def positional_prompt(features_ggc: Floats, memories: Sequence[Memory]) -> Posit
     """Where the object should be, by its look in each memory and its last place (eq. 8 to 13)."""
     cells = len(features_ggc)
     contrasts = np.stack([unit(m.foreground) - unit(m.background) for m in memories])
-    discriminative = _discriminative(features_ggc + 0.1 * _sine_code(cells), contrasts)
+    discriminative = _discriminative(features_ggc + _sine_code(cells), contrasts)
     position = position_prior(memories[-1].cells, cells)
     prior = _peak_at_one(discriminative * position).mean(axis=0)
     return PositionalPrompt(discriminative.mean(axis=0), position, prior)
 
 
-def cycle_score(conditioned_ggc: Floats, cells_gg: Bitmap, memories: Sequence[Memory]) -> float:
-    """How well this mask, used as a memory, finds the object in the memories' own frames."""
-    foreground, background = pool_prototypes(conditioned_ggc, cells_gg)
-    contrast = (unit(foreground) - unit(background))[None]
-    shared = either = 0
+def cycle_scores(
+    conditioned_ggc: Floats, masks: Sequence[Bitmap], memories: Sequence[Memory]
+) -> list[float]:
+    """How well each (g, g) mask, used as a memory, finds the object in the memories' own frames."""
+    prototypes = (pool_prototypes(conditioned_ggc, cells) for cells in masks)
+    contrasts = np.stack([unit(inside) - unit(outside) for inside, outside in prototypes])
+    shared, either = np.zeros((2, len(masks)))
     for memory in memories:
         assert memory.features is not None
-        position = position_prior(cells_gg, len(memory.cells))
-        found = _peak_at_one(_discriminative(memory.features, contrast) * position)[0] >= 0.5
-        shared += int(np.count_nonzero(found & memory.cells))
-        either += int(np.count_nonzero(found | memory.cells))
-    return shared / either if either else 0.0
+        positions = np.stack([position_prior(cells, len(memory.cells)) for cells in masks])
+        found = _peak_at_one(_discriminative(memory.features, contrasts) * positions) >= 0.5
+        shared += (found & memory.cells).sum(axis=(1, 2))
+        either += (found | memory.cells).sum(axis=(1, 2))
+    return (shared / np.maximum(either, 1)).tolist()
 
 
 def position_prior(mask_cells: Bitmap, cells: int) -> Floats:
@@ -97,7 +99,9 @@ def position_prior(mask_cells: Bitmap, cells: int) -> Floats:
 
 def _discriminative(features_ggc: Floats, contrasts_kc: Floats) -> Floats:
     """(k, g, g): half of cos(feature, foreground) - cos(feature, background), where positive."""
-    return np.maximum(np.einsum("yxc,kc->kyx", unit(features_ggc), contrasts_kc), 0) / 2
+    products = contrasts_kc @ features_ggc.reshape(-1, features_ggc.shape[-1]).T
+    lengths = np.sqrt(np.vecdot(features_ggc, features_ggc))
+    return np.maximum(products.reshape(-1, *lengths.shape), 0) / np.maximum(2 * lengths, 1e-8)
 
 
 def _peak_at_one(priors_kgg: Floats) -> Floats:
@@ -113,7 +117,9 @@ def _code_products(cells: int, mask_cells: int) -> Floats:
 
 @cache
 def _sine_code(cells: int) -> Floats:
-    """SAM 2's position encoding as (g, g, 256)."""
+    """A tenth of SAM 2's position encoding, as (g, g, 256)."""
     angles = (np.arange(1, cells + 1) * 2 * np.pi / cells)[:, None] * _FREQUENCIES
     half = np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(cells, -1)
-    return np.concatenate(np.broadcast_arrays(half[:, None], half[None]), -1).astype(np.float32)
+    return 0.1 * np.concatenate(np.broadcast_arrays(half[:, None], half[None]), -1).astype(
+        np.float32
+    )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from followspot.directions import Direction, check_direction
 from followspot.errors import FORESEEN, FollowspotError
@@ -217,8 +217,7 @@ class Job:
         """Every mask that its marks may mean, smallest first. `preview` gives one of them."""
         prompt.check_inside(self.source.size)
         frame = self.source.frame(prompt.frame)
-        tracker: Any = self.engine.tracker(fps=float(self.source.fps))
-        return tracker.readings(frame, prompt)
+        return self.engine.tracker(fps=float(self.source.fps)).readings(frame, prompt)
 
     @property
     def engine(self) -> Engine:

@@ -6,9 +6,11 @@ Tracklets join the tracker as the pass reaches their prompts, and leave after th
 
 import math
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain, takewhile
 from typing import NamedTuple, Protocol, SupportsFloat
 
 from followspot.errors import FollowspotError
@@ -17,6 +19,7 @@ from followspot.media.sources import Frame
 from followspot.prompts import Prompt
 from followspot.results import ObjectResult
 from followspot.runs.engine import Engine
+from followspot.runs.hindsight import Hindsight
 from followspot.runs.planning.edits import FOREVER
 from followspot.runs.planning.timeline import Layout, Timeline, frames_by_tracklet, original
 from followspot.runs.schedule import PendingTracklet
@@ -55,6 +58,7 @@ class TrackedFrame(NamedTuple):
     frame: Frame
     results: dict[str, ObjectResult]
     fixed: dict[str, Entry]  # what earlier passes found on this frame
+    others: dict[str, ObjectResult]  # those of them that other objects show
     contests: list[Contest]
     seconds: float  # that the tracker took
 
@@ -76,8 +80,8 @@ class Propagation:
     """Iterate over it for tracked frames.
 
     The `store` holds what earlier passes found. With `durable` it is a run's: the pass then notes
-    contests, lets a prompt take its object from a stored track, and yields a checkpoint now and
-    then and at the end.
+    contests, lets a prompt take its object from a stored track, mends its results in hindsight,
+    and yields a checkpoint now and then and at the end.
     """
 
     def __init__(
@@ -109,26 +113,48 @@ class Propagation:
         self._stopping = True
 
     def __iter__(self) -> Generator[TrackedFrame | Checkpoint, None, None]:
-        saves = self._durable and not self._source.live
-        due = time.monotonic() + CHECKPOINT_SECONDS
         with closing(self._frames()) as frames:
+            if self._durable and not self._source.live:
+                yield from self._with_checkpoints(frames)
+                return
             for frame in frames:
                 yield self._track(frame)
                 if self._stopping:
                     break
-                if saves and (began := time.monotonic()) >= due:
-                    checkpoint = self._checkpoint()
-                    cost = time.monotonic() - began
-                    due = began + max(CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * cost)
-                    yield checkpoint
-        if saves:
-            yield self._checkpoint()
+
+    def _with_checkpoints(self, frames: Iterator[Frame]) -> Iterator[TrackedFrame | Checkpoint]:
+        fps, mends = float(self._source.fps), self._engine.settings.uses_hindsight
+        hindsight: Hindsight[TrackedFrame | Checkpoint] = Hindsight(
+            partial(self._engine.tracker, fps=fps), fps
+        )
+
+        def advance(frame: Frame) -> Iterator[TrackedFrame | Checkpoint]:
+            tracked = self._track(frame)
+            return hindsight.add(tracked, frame, tracked.results if mends else {}, tracked.others)
+
+        due = time.monotonic() + CHECKPOINT_SECONDS
+        for frame in frames:
+            yield from advance(frame)
+            if self._stopping:
+                break
+            if (began := time.monotonic()) >= due:
+                checkpoint = self._checkpoint()
+                cost = time.monotonic() - began
+                due = began + max(CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * cost)
+                yield from hindsight.follow(checkpoint)
+        # After a stop, the frames that still wait are mended by tracking on a little, unsaved.
+        last = self._checkpoint()
+        rest = chain([hindsight.follow(last)], map(advance, frames))
+        yield from takewhile(
+            lambda item: item is not last, chain(chain.from_iterable(rest), hindsight.flush())
+        )
+        yield last
 
     def _track(self, frame: Frame) -> TrackedFrame:
         prompts = self._admit(frame.index)
         self._reached = frame.index
         if not self._active:
-            return TrackedFrame(frame, {}, {}, [], 0.0)
+            return TrackedFrame(frame, {}, {}, {}, [], 0.0)
         fixed, others = self._stored(frame.index)
         displaced = self._displace(frame.index, others) if self._durable else set()
         began = time.perf_counter()
@@ -146,7 +172,7 @@ class Propagation:
             for each in answer
         }
         contests = self._contests(frame.index, results, others) if self._durable else []
-        return TrackedFrame(frame, results, fixed, contests, seconds)
+        return TrackedFrame(frame, results, fixed, others, contests, seconds)
 
     def _stored(self, index: int) -> tuple[dict[str, Entry], dict[str, ObjectResult]]:
         """This frame's entries, and those of them that other objects show."""

@@ -1,156 +1,229 @@
-"""The focus view: one small look while tracking is sure, and more only when it is not."""
+"""A tracklet in the focus view: flow where it can, a small look where it must, a search if lost."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
 from followspot.geometry import Box, Window
-from followspot.prompts import Prompt
-from followspot.settings import Settings
-from followspot.tracking.appearance import Appearance
+from followspot.masks import Mask, box_of
+from followspot.methods.base import Memory
+from followspot.results import ObjectResult, TrackState
 from followspot.tracking.batching import Step
-from followspot.tracking.course import Course
-from followspot.tracking.framing import close_window, is_cut_off, size_of
-from followspot.tracking.looks import Eye, Look
-from followspot.tracking.marking import read_prompt
-from followspot.tracking.prompting import Marked, decode_prompt
-from followspot.tracking.scene import Scene
+from followspot.tracking.evidence import EVEN_EVIDENCE
+from followspot.tracking.fitted import sigmoid
+from followspot.tracking.frames import EncodedFrame
+from followspot.tracking.hypotheses import Award, Bid, Hypothesis
+from followspot.tracking.keyframes import KeyFrame
+from followspot.tracking.marks.decoding import Marked
+from followspot.tracking.neighbours import Neighbours
 from followspot.tracking.search import Search
-from followspot.tracking.surroundings import Surroundings
-from followspot.tracking.twins import Twins
-from followspot.tracking.views import LookAt, View
+from followspot.tracking.segmenter import Segmentation, Segmenter
+from followspot.tracking.tracklet import Proposal, Tracklet
+from followspot.tracking.windows import close_window, is_cut_off
 
-# In logits of evidence.
-PLAUSIBLE = 2.0  # above this, a sighting teaches the gallery
-SURE = 6.0  # above this, there is no need to check for a cut
-EASY, MOST_LENIENCE = 7.5, 1.5  # the bar falls for an object whose usual evidence is below this
-CERTAIN = 8.0  # and above this, none for probation
-CONTINUITY = 7.0  # credit for being exactly where the object was heading a frame ago
-
-USUAL_RATE = 0.1
-NEAR = 0.2  # a sighting with less nearness than this is on probation
-
-# In frames.
-PROBATION_FRAMES = 20
-EAGER_FRAMES = 90  # of searching on every frame; then on every other, with one window
-
-# Search windows, in spans of the close window.
-SWEEP_SPAN, PROPOSAL_SPAN = 2.0, 1.2
+NEAR = 0.2  # a sighting with less nearness than this has to be confirmed
+BESIDE = 0.1  # of the object's size
+CROSSING = 0.3  # of its box
+KEPT = 0.8  # of a hypothesis: with less than this left to it, an object has lost pixels
+CARRIED_OVERLAP = 0.7  # a look's usual IoU with the expected mask, for a carried one to rank by
+# Scores, in logits.
+WORTH_A_CLOSE_LOOK, WORTH_A_RETURN = -6.0, -2.5
+UNSURE_CREDIT = 3.0  # about what an unsure track's own continuity adds, which confirms nothing
 
 
-class FocusView(View):
-    course: Course
-    appearance: Appearance
-    surroundings: Surroundings
+class FocusTracklet(Tracklet):
+    def __init__(
+        self, segmenter: Segmenter, frame: EncodedFrame, marked: Marked, prompted: Sequence[Memory]
+    ) -> None:
+        super().__init__(segmenter, frame, marked, prompted)
+        settings = self.settings
+        self.carries = bool(segmenter.method.key_frames and settings.key_seconds)
+        score = settings.key_evidence - settings.evidence
+        self.key = KeyFrame(frame.picture, marked.mask, score, 0.0) if self.carries else None
+        self.seeker = Search(settings)
+        self.seeker.learn(marked.segmentation.encoding, marked.mask.box, self.identity.motion.size)
+        self.neighbours = Neighbours(settings, self.identity)
+        self.unconfirmed = 0.0  # seconds left before a rediscovered object is trusted
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
-        self.search, self.twins = Search(), Twins()
-        self.usual_evidence = EASY
-        self.doubts = 0  # frames in a row without a sighting that stands on its own
-        self.probation = 0  # frames left before a rediscovered object is trusted
-        self.was_hidden = False  # on the frame before this one
-        self.cut = False  # whether the scene has changed since the last sighting
+    def predict(self, frame: EncodedFrame, name: str) -> Proposal:
+        proposal, identity = super().predict(frame, name), self.identity
+        is_followed = identity.state == "tracked" or identity.covered > 0
+        self.seeker.advance(frame.seconds, is_followed, proposal.is_cut)
+        self.neighbours.predict(frame, proposal.is_cut)
+        if proposal.is_cut:
+            self.key = None
+        if self.key:
+            proposal.carried = self.key.carry(frame, identity.motion.expected, self.settings)
+        return proposal
 
-    def preview(self, eye: Eye, scene: Scene, prompt: Prompt) -> Step[Marked]:
-        return (yield from read_prompt(eye, scene, prompt))[0]
+    def propose(
+        self, segmenter: Segmenter, frame: EncodedFrame, proposal: Proposal, others: Sequence[Box]
+    ) -> Step[None]:
+        key, carried, identity = self.key, proposal.carried, self.identity
+        longest = self._longest_carry(frame, others) if carried else 0.0
+        if carried and longest:
+            proposal.bid.expected = carried.mask
+        if key and carried and key.accepts(carried, self.settings, longest):
+            hypothesis = Hypothesis(carried.mask, key.score, overlap=CARRIED_OVERLAP)
+            proposal.bid.hypotheses.append(hypothesis)
+        elif not self.carries or identity.state != "hidden" or self.seeker.looks_home:
+            yield from self._look_home(segmenter, frame, proposal)
+            looks = proposal.looks[-1:]
+            yield from self.neighbours.bid(segmenter, frame, proposal, looks, identity.place)
+            for bid in proposal.distractors:
+                if bid.is_covered or proposal.bid.is_covered:
+                    self.bid_for(proposal, [each for each in bid.hypotheses if each.score > 0])
 
-    def mark(self, eye: Eye, scene: Scene, prompt: Prompt) -> Step[Marked]:
-        marked, window = yield from read_prompt(eye, scene, prompt)
-        if marked.mask and marked.look.window != window:
-            marked = yield from decode_prompt(eye, scene, window, Prompt(mask=marked.mask))
-        look, box = marked.look, marked.mask.box if marked.mask else marked.look.window.box
-        self.course, self.appearance = Course(box), Appearance(look)
-        self.surroundings = Surroundings(look.encoding)
-        self.search.learn(look.encoding, box, size_of(box))
-        return marked
-
-    def find(self, eye: Eye, scene: Scene, look_at: LookAt) -> Step[Look]:
-        course, self.was_hidden = self.course, self.course.unseen > 0
-        course.unseen += scene.elapsed
-        self.twins.advance(scene.elapsed)
-        best = yield from self._look_closely(scene, look_at, course.expected, course.shape)
-        if (self.was_hidden or best.evidence < SURE) and self.surroundings.are_gone(scene):
-            self.cut, self.twins = True, Twins()
-        self.surroundings = Surroundings(best.encoding)
-        if self.was_hidden and self._is_twin(best):
-            best = eye.hidden(best)
-        if self.probation or min(best.evidence, self._merit(best)) < self._bar:
-            best = yield from self._search(scene, look_at, best)
-        if best.box is None or self._merit(best) < self._bar:
-            return eye.hidden(best)
-        if self.cut or course.nearness(best.box) < NEAR:
-            self.probation = PROBATION_FRAMES
-        if best.evidence >= CERTAIN:
-            self.probation = 0
-        return replace(best, trusted=not self.probation)
-
-    def observe(self, scene: Scene, look: Look) -> None:
-        box = look.box
-        stands = box and look.trusted and look.evidence >= self._bar
-        self.doubts = 0 if stands else self.doubts + 1
-        if box is None:
-            return
-        self.course.arrive(box, jumped=self.cut)
-        self.cut, self.probation = False, max(self.probation - 1, 0)
-        if not look.trusted:
-            return
-        self.usual_evidence += USUAL_RATE * (look.evidence - self.usual_evidence)
-        if look.chosen.quality > self.settings.good_quality and look.evidence >= PLAUSIBLE:
-            self.appearance.learn(look)
-            if look.evidence >= SURE and not self.course.faded:
-                self.search.learn(look.encoding, box, size_of(self.course.shape))
-
-    @property
-    def _bar(self) -> float:
-        """The evidence needed. A tiny or blurred object never gives much, so it needs less."""
-        return self.settings.evidence - min(max(EASY - self.usual_evidence, 0), MOST_LENIENCE)
-
-    def _is_twin(self, look: Look) -> bool:
-        if self.cut or look.box is None or look.evidence < self._bar:
+    def search(
+        self,
+        segmenter: Segmenter,
+        frame: EncodedFrame,
+        proposal: Proposal,
+        awards: Mapping[Bid, Award],
+        fixed: Sequence[Mask],
+    ) -> Step[bool]:
+        award, own = awards[proposal.bid], proposal.bid
+        is_tracked = self._next_state(award) == "tracked"
+        if is_tracked and award.kept > KEPT:
             return False
-        return self.twins.claim(look.box, self.course, own_is_sure=not self.probation)
+        rivals = {b: a.mask for b, a in awards.items() if a.mask and own.competes_with(b)}
+        marked = [*fixed, *(mask for bid, mask in rivals.items() if not bid.is_distractor)]
+        erases = self.settings.erase_rivals
+        has_lost = award.kept <= KEPT and any(each.score > 0 for each in own.hypotheses)
+        if has_lost and (erases or not proposal.looks):
+            erased = [*fixed, *rivals.values()] if erases else []
+            yield from self._look_home(segmenter, frame, proposal, erased)
+        at_home = len(proposal.looks)
+        if not (is_tracked or self.identity.covered):
+            taken = [mask.box for mask in marked]
+            for region in self.seeker.regions(frame, self.identity, box_of(award.mask), taken):
+                yield from self._glance(
+                    segmenter, frame, proposal, region, marked if erases else []
+                )
+        yield from self.neighbours.bid(segmenter, frame, proposal, proposal.looks[at_home:])
+        return True
 
-    def _merit(self, look: Look) -> float:
-        """The evidence, with what the sighting's place adds to it."""
-        if look.box is None or self.cut:
-            return look.evidence
-        nearness, unseen = self.course.nearness(look.box), self.course.unseen
-        if self.was_hidden:  # a neighbour is then the likelier find, so the place must be exact
-            nearness **= 3
-        continuity = CONTINUITY * nearness / math.sqrt(max(unseen, 1))
-        return look.evidence + (continuity / 2 if self.probation else continuity)
+    def commit(
+        self,
+        segmenter: Segmenter,
+        frame: EncodedFrame,
+        proposal: Proposal,
+        awards: Mapping[Bid, Award],
+        fixed: Sequence[Mask],
+    ) -> Step[ObjectResult]:
+        award = awards[proposal.bid]
+        unconfirmed = self._still_unconfirmed(award)
+        result = yield from super().commit(segmenter, frame, proposal, awards, fixed)
+        self.unconfirmed = max(unconfirmed - frame.seconds, 0)
+        if not result.carried:
+            self._learn(frame, proposal, award)
+        if proposal.looks and segmenter.method.distractors and self.settings.max_distractors:
+            yield from self.neighbours.commit(segmenter, frame, proposal, awards, fixed)
+        return result
 
-    def _look_closely(self, scene: Scene, look_at: LookAt, at: Box, shape: Box) -> Step[Look]:
-        window = close_window(at.centre, shape, scene.size, self.settings)
-        look = yield from look_at(window)
-        if (box := look.box) and is_cut_off(box, window, scene.size):
-            shape = Box(0, 0, max(box.w, shape.w), max(box.h, shape.h))
-            look = yield from look_at(close_window(box.centre, shape, scene.size, self.settings))
-        return replace(look, evidence=self.appearance.evidence(look) if look.box else -math.inf)
+    def _weigh(self, proposal: Proposal, seen: Segmentation) -> Hypothesis | None:
+        return self.identity.weigh(seen, proposal.bid.expected)
 
-    def _search(self, scene: Scene, look_at: LookAt, best: Look) -> Step[Look]:
-        """Glance elsewhere; whatever turns up gets a close look, so that all are judged alike."""
-        usual, examined = self.course.shape, [best.box]
-        held = best.box if self._merit(best) >= self._bar else None
-        for region in self._search_regions(scene, held):
-            window = Window.covering(region, scene.size, self.settings.sides.usual)
-            box = (yield from look_at(window)).box
-            if box and all(box.iou(other) <= 0.5 for other in examined):
-                shape = Box(0, 0, math.sqrt(box.w * usual.w), math.sqrt(box.h * usual.h))
-                rival = yield from self._look_closely(scene, look_at, box, shape)
-                examined.append(rival.box)
-                if not self._is_twin(rival):
-                    best = max(best, rival, key=self._merit)
-        return best
+    def _evidence(self, hypothesis: Hypothesis) -> float:
+        return hypothesis.score + self.settings.evidence
 
-    def _search_regions(self, scene: Scene, held: Box | None) -> Iterator[Box]:
-        span = self.settings.context * size_of(self.course.shape)
-        wide, close = SWEEP_SPAN * span, PROPOSAL_SPAN * span
-        eager = not held and self.doubts <= EAGER_FRAMES
-        if eager and self.doubts < 2:
-            yield Box.around(*self.course.expected.centre, wide, wide)
-        elif eager or self.doubts % 4 == 2:
-            yield self.search.sweep(scene, self.course.box, wide)
-        if (eager or self.doubts % 4 == 0) and (centre := self.search.propose(scene, held)):
-            yield Box.around(*centre, close, close)
+    def _confidence(self, hypothesis: Hypothesis | None) -> float:
+        return sigmoid(self._evidence(hypothesis) - EVEN_EVIDENCE) if hypothesis else 0.0
+
+    def _next_state(self, award: Award) -> TrackState:
+        if award.mask is None:
+            return "hidden"
+        return "unsure" if self._still_unconfirmed(award) else "tracked"
+
+    def _still_unconfirmed(self, award: Award) -> float:
+        """An object that turns up elsewhere is unsure until its evidence is strong, or a while."""
+        if not (award.hypothesis and award.mask):
+            return self.unconfirmed
+        has_jumped = self.identity.cut or self.identity.motion.nearness(award.mask.box) < NEAR
+        needed = self.settings.sure_evidence + (0 if has_jumped else UNSURE_CREDIT)
+        if self._evidence(award.hypothesis) >= needed:
+            return 0.0
+        return self.settings.confirm_seconds if has_jumped else self.unconfirmed
+
+    def _longest_carry(self, frame: EncodedFrame, others: Sequence[Box]) -> float:
+        """In seconds, for an object that moves. Flow would follow whatever passes over it."""
+        motion, (width, height) = self.identity.motion, frame.size
+        box, rivals = motion.expected, [*others, *self.neighbours.places]
+        if any(
+            (shared := box.intersection(each)) and shared.area > CROSSING * box.area
+            for each in rivals
+        ):
+            return 0.0
+        at_edge = min(box.x, box.y, width - box.right, height - box.bottom) < 1
+        is_crowded = at_edge or any(box.gap(each) < BESIDE * motion.size for each in rivals)
+        return (self.settings.contact_seconds or 0) if is_crowded else math.inf
+
+    def _look_home(
+        self,
+        segmenter: Segmenter,
+        frame: EncodedFrame,
+        proposal: Proposal,
+        erased: Sequence[Mask] = (),
+    ) -> Step[None]:
+        """Where flow, or else the motion model, puts the object."""
+        motion, expected = self.identity.motion, proposal.bid.expected
+        centre = (expected.box if expected else motion.expected).centre
+        place = Box.around(*centre, *motion.extent[2:])
+        yield from self._look_closely(segmenter, frame, proposal, place, erased)
+
+    def _look_closely(
+        self,
+        segmenter: Segmenter,
+        frame: EncodedFrame,
+        proposal: Proposal,
+        place: Box,
+        erased: Sequence[Mask],
+    ) -> Step[None]:
+        window = close_window(place.centre, place, frame.size, self.settings)
+        seen = yield from self._look(segmenter, frame, proposal, window, erased)
+        if (box := seen.box) and is_cut_off(box, window, frame.size):
+            shape = Box(0, 0, max(box.w, place.w), max(box.h, place.h))
+            window = close_window(box.centre, shape, frame.size, self.settings)
+            seen = yield from self._look(segmenter, frame, proposal, window, erased)
+        if first := self._offer(proposal, seen):
+            proposal.bid.hypotheses += self.identity.weigh_lobes(first, proposal.bid.expected)
+
+    def _glance(
+        self,
+        segmenter: Segmenter,
+        frame: EncodedFrame,
+        proposal: Proposal,
+        region: Box,
+        erased: Sequence[Mask],
+    ) -> Step[None]:
+        """Whatever turns up gets a close look, so that all hypotheses are judged alike."""
+        window = Window.covering(region, frame.size, self.settings.sides.usual)
+        seen = yield from self._look(segmenter, frame, proposal, window, erased)
+        rough, usual = self._weigh(proposal, seen), self.identity.motion.extent
+        if rough is None or rough.score < WORTH_A_CLOSE_LOOK:
+            return
+        box = rough.mask.box
+        if all(box.iou(each.mask.box) <= 0.5 for each in proposal.bid.hypotheses):
+            place = Box.around(*box.centre, math.sqrt(box.w * usual.w), math.sqrt(box.h * usual.h))
+            yield from self._look_closely(segmenter, frame, proposal, place, erased)
+
+    def _learn(self, frame: EncodedFrame, proposal: Proposal, award: Award) -> None:
+        """From a frame that was not carried."""
+        identity, settings, won = self.identity, self.settings, award.hypothesis
+        earlier, self.key = self.key, None
+        if not (won and won.segmentation and award.mask):
+            refused = max(proposal.bid.hypotheses, key=lambda each: each.score, default=None)
+            if refused and WORTH_A_RETURN < refused.score <= 0:
+                self.seeker.lead = refused.mask.box
+            return
+        seen, evidence = won.segmentation, self._evidence(won)
+        if identity.state != "tracked" or seen.chosen.quality <= settings.good_quality:
+            return
+        if award.kept > KEPT and evidence >= settings.learn_evidence:
+            identity.gallery.learn(seen.signature)
+            if evidence >= settings.key_evidence and not identity.motion.faded:
+                self.seeker.learn(seen.encoding, award.mask.box, identity.motion.size)
+        if self.carries and evidence >= settings.key_evidence:
+            interval = (
+                earlier.next_interval(proposal.carried, award.mask, settings) if earlier else 0
+            )
+            self.key = KeyFrame(frame.picture, award.mask, won.score, interval)

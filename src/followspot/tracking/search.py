@@ -6,27 +6,79 @@ covers the whole frame in the end, however the object has changed.
 """
 
 import math
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from followspot.geometry import Box, Pixels, Window
 from followspot.methods.base import State
-from followspot.tracking.scene import Encoding, Scene, shrunk
+from followspot.settings import Settings
+from followspot.tracking.appearance import LAB_BINS, Gallery, histogram, to_lab
+from followspot.tracking.evidence import Identity
+from followspot.tracking.frames import EncodedFrame, Encoding, shrunk
 
+SWEEP_SPAN, PROPOSAL_SPAN = 2.0, 1.2  # of the windows, in spans of a close look
 TEMPLATE_SIZE = 12  # pixels that the object's size is shrunk to for matching
 MAX_MATCHED_SIDE = 720  # of the part of the shrunk frame that one frame's matching covers
 TEMPLATE_MARGIN = 0.2  # of the object's size, on each side
 COLOUR_DISTANCE = 64  # levels of difference that cost as much as losing all correlation
 REFUSED_PLACES = 5  # proposals that are not made again until as many others have been
+_KINDS = ("newest", "colours", "prompted", "colours")  # of proposals, in turn
 _PLAIN = 16.0  # a sum of squared levels
 
 
 class Search(State):
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.lost = 0.0  # seconds since the object was last tracked, or since a cut
+        self.after_cut = False
+        self.lead: Box | None = None  # something that was nearly taken for the object
+        self.turn: int | None = None  # counts the frames that search; None on the others
+        self.turns, self.due = 0, 0.0
         self.templates: list[tuple[Pixels, float]] = []  # each with its scale; prompted, newest
         self.refused: list[Box] = []
         self.proposals = self.sweeps = 0
+
+    def advance(self, seconds: float, was_tracked: bool, is_cut: bool) -> None:
+        """Start a frame. A search is eager at first, and then costs no more than tracking does."""
+        if was_tracked or is_cut:
+            self.lost, self.turns, self.due, self.after_cut = 0.0, 0, 0.0, is_cut
+            self.refused, self.sweeps, self.proposals, self.lead = [], 0, 0, None
+        else:
+            self.lost += seconds
+        self.turn = None
+        if self.lost >= self.due - 1e-6 or (self.after_cut and self._is_eager):
+            self.turn, self.turns = self.turns, self.turns + 1
+            pause = self.settings.search_seconds
+            self.due = max(self.due, self.lost - seconds) + (
+                min(pause, self.lost / 3) if self._is_eager else pause
+            )
+
+    @property
+    def _is_eager(self) -> bool:
+        return self.lost < self.settings.eager_seconds
+
+    @property
+    def looks_home(self) -> bool:
+        """Whether this frame looks where the object was last seen."""
+        return self._is_eager or (self.turn is not None and self.turn % 4 == 1)
+
+    def regions(
+        self, frame: EncodedFrame, identity: Identity, held: Box | None, taken: Sequence[Box]
+    ) -> Iterator[Box]:
+        """Where else to look on this frame. `held` is an unconfirmed sighting."""
+        if (turn := self.turn) is None:
+            return
+        motion, hurried = identity.motion, self._is_eager and not held
+        span = self.settings.context * motion.size
+        if hurried and turn < 2 and not self.after_cut:
+            yield Box.around(*motion.expected.centre, SWEEP_SPAN * span, SWEEP_SPAN * span)
+        elif turn % 4 == 3:
+            yield self.sweep(frame, motion.box, SWEEP_SPAN * span)
+        for _ in range(2 if hurried and self.after_cut else hurried or turn % 2 == 0):
+            if centre := self.propose(frame, identity, [*taken, *filter(None, [held])]):
+                yield Box.around(*centre, PROPOSAL_SPAN * span, PROPOSAL_SPAN * span)
 
     def learn(self, encoding: Encoding, box: Box, size: float) -> None:
         """Keep the object's look, from a window's pixels."""
@@ -39,28 +91,35 @@ class Search(State):
         right, bottom = np.ceil(high).astype(int)
         template = shrunk(pixels[top:bottom, left:right], part.w * scale, part.h * scale)
         self.templates[1:] = [(template, scale)]
-        self.refused, self.sweeps = [], 0
 
-    def propose(self, scene: Scene, seen: Box | None) -> tuple[float, float] | None:
-        """The centre of the best match that was not proposed lately and is not `seen`."""
+    def propose(
+        self, frame: EncodedFrame, identity: Identity, known: Sequence[Box]
+    ) -> tuple[float, float] | None:
+        """The centre of the best match that was not proposed lately and is none of the `known` boxes."""
+        lap, kind = divmod(self.proposals, len(_KINDS))
         self.proposals += 1
-        # The prompted template gets one turn in three, and each template visits every part.
-        prompted_turns, newest = divmod(self.proposals, 3)
-        turn = self.proposals - prompted_turns if newest else prompted_turns
-        template, scale = self.templates[-1 if newest else 0]
+        if _KINDS[kind] == "colours" and self.lead and kind:
+            lead, self.lead = self.lead, None
+            return lead.centre
+        template, scale = self.templates[0 if _KINDS[kind] == "prompted" else -1]
         span = MAX_MATCHED_SIDE / scale
-        parts = tiles(scene.size, span * 1.8, span, 0.95)
-        part = Window.covering(parts[turn % len(parts)], scene.size, 0)
-        picture = shrunk(scene.picture.crop(*part[:4]), part.w * scale, part.h * scale)
+        parts = tiles(frame.size, span * 1.8, span, 0.95)
+        part = Window.covering(parts[(lap + kind) % len(parts)], frame.size, 0)
+        picture = shrunk(frame.picture.crop(*part[:4]), part.w * scale, part.h * scale)
         height, width = template.shape[:2]
         if height > picture.shape[0] or width > picture.shape[1]:
             return None
-        match = _match(picture, template)
+        if _KINDS[kind] == "colours":
+            match = _match_colours(picture, identity.gallery, width, height)
+        else:
+            match = _match(picture, template)
         sx, sy = part.w / picture.shape[1], part.h / picture.shape[0]
-        for box in self.refused + ([seen] if seen else []):
-            x = (box.centre[0] - part.x) / sx - width / 2
-            y = (box.centre[1] - part.y) / sy - height / 2
-            corners = (round(x - width), round(y - height)), (round(x + width), round(y + height))
+        for box in (*self.refused, *known):
+            left, top = (box.x - part.x) / sx - width / 2, (box.y - part.y) / sy - height / 2
+            corners = (
+                (round(left) - 1, round(top) - 1),
+                (round(left + box.w / sx) + 1, round(top + box.h / sy) + 1),
+            )
             cv2.rectangle(match, *corners, (-math.inf,), cv2.FILLED)
         _, best, _, (x, y) = cv2.minMaxLoc(match)
         if not best > 0:
@@ -70,9 +129,9 @@ class Search(State):
         self.refused = [*self.refused, box][-REFUSED_PLACES:]
         return box.centre
 
-    def sweep(self, scene: Scene, near: Box, span: float) -> Box:
+    def sweep(self, frame: EncodedFrame, near: Box, span: float) -> Box:
         """The next tile of the frame, those nearest the last sighting first."""
-        regions = tiles(scene.size, span, span, 0.85)
+        regions = tiles(frame.size, span, span, 0.85)
         regions.sort(key=lambda region: math.dist(region.centre, near.centre))
         self.sweeps += 1
         return regions[(self.sweeps - 1) % len(regions)]
@@ -89,6 +148,20 @@ def tiles(frame_size: tuple[int, int], w: float, h: float, stride: float) -> lis
 
     width, height = frame_size
     return [Box.around(x, y, w, h) for y in centres(height, h) for x in centres(width, w)]
+
+
+def _match_colours(picture: Pixels, gallery: Gallery, width: int, height: int) -> np.ndarray:
+    """High where a box has more of the object's rarer colours than its surroundings have."""
+    lab = to_lab(picture)
+    own = np.mean([np.square(view.colours) for view in gallery.views], axis=0)
+    everywhere = histogram(lab).ravel()
+    share = own / (own + 2 * everywhere / everywhere.sum() + 1e-5)
+    bins = (lab[..., 0] >> 5, (lab[..., 1] - 64) >> 3, (lab[..., 2] - 64) >> 3)
+    likely = share.astype(np.float32).reshape(LAB_BINS)[bins]
+    inner = cv2.blur(likely, (max(round(0.7 * width), 1), max(round(0.7 * height), 1)))
+    match = inner - 0.7 * cv2.blur(likely, (2 * width, 2 * height))
+    rows, columns = len(match) - height + 1, match.shape[1] - width + 1
+    return np.ascontiguousarray(match[height // 2 :, width // 2 :][:rows, :columns])
 
 
 def _match(picture: Pixels, template: Pixels) -> np.ndarray:

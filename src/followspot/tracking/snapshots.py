@@ -11,6 +11,7 @@ from safetensors.numpy import load, save
 
 from followspot.errors import FollowspotError
 from followspot.geometry import Box, Window
+from followspot.masks import Mask
 from followspot.methods.base import State
 from followspot.settings import Settings
 
@@ -29,6 +30,8 @@ def to_bytes(state: State) -> bytes:
             return value
         if isinstance(value, Settings):
             return ["settings"]
+        if isinstance(value, Mask):
+            return ["mask", encode([value.crop, value.x, value.y, value.frame_size])]
         if isinstance(value, State):
             if id(value) in seen:
                 return ["again", seen[id(value)]]
@@ -58,6 +61,8 @@ def from_bytes(data: bytes, settings: Settings) -> Any:
                 return arrays[name][()]
             case ["settings"]:
                 return settings
+            case ["mask", parts]:
+                return Mask(*decode(parts))
             case ["again", number]:
                 return states[number]
             case ["state", name, attributes]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product, starmap
 
 import numpy as np
 
@@ -17,12 +18,18 @@ from followspot.prompts import DEFAULT_OBJECT, Prompt, check_object_count
 from followspot.results import FrameResult, ObjectResult
 from followspot.settings import Settings
 from followspot.tracking import snapshots
-from followspot.tracking.batching import run_together
-from followspot.tracking.looks import Eye
-from followspot.tracking.objects import Sighting, TrackedObject, new_view, prompt_object
-from followspot.tracking.ownership import settle
-from followspot.tracking.scene import Scene
+from followspot.tracking.assignment import assign
+from followspot.tracking.batching import Step, run, run_together, side_by_side
+from followspot.tracking.focus import FocusTracklet
+from followspot.tracking.frames import EncodedFrame
+from followspot.tracking.hypotheses import Award, Bid, Hypothesis
+from followspot.tracking.marks.reader import MAX_READINGS, mark, read_prompt
+from followspot.tracking.risk import risk_of_mark
+from followspot.tracking.segmenter import Segmenter
+from followspot.tracking.tracklet import Proposal, Tracklet
 from followspot.tracking.workings import workings_of
+
+MAX_PROMPTED_MEMORIES = 3  # the first prompt and the newest corrections
 
 
 class Tracker:
@@ -46,11 +53,11 @@ class Tracker:
         self.network = network or load_network(self.settings)
         resolved = self.settings.resolved(self.network.weights.size)
         method = method_for(resolved)
-        method = replace(
-            method, masks=mask_policy or method.masks, memories=memory_policy or method.memories
-        )
-        self._eye, self._explain = Eye(self.network, resolved, method), explain
-        self._tracked: dict[str, TrackedObject] = {}
+        if mask_policy or memory_policy:  # which expect to be shown every frame
+            masks, memories = mask_policy or method.masks, memory_policy or method.memories
+            method = replace(method, masks=masks, memories=memories, key_frames=False)
+        self._segmenter, self._explain = Segmenter(self.network, resolved, method), explain
+        self._tracked: dict[str, Tracklet] = {}
         self._ids: dict[str, int] = {}
         self._index = -1
 
@@ -90,36 +97,23 @@ class Tracker:
         `index` labels the frame, and `elapsed` is the frame periods since the last one.
         `others` are objects already settled on this frame, which no track may jump onto.
         """
-        scene = Scene(as_picture(frame), self._index + 1 if index is None else index, elapsed)
-        self._check(scene, prompts)
-        eye, marked = self._eye, [prompt.object for prompt in prompts]
-        followed = {name: each for name, each in self._tracked.items() if name not in marked}
-        started = run_together(
-            self.network,
-            [prompt_object(eye, scene, p, self._tracked.get(p.object)) for p in prompts],
-        )
-        found = run_together(self.network, [each.find(eye, scene) for each in followed.values()])
-        sightings = dict(zip(followed, found, strict=True))
-        for name, (tracked, sighting) in zip(marked, started, strict=True):
-            self._add(name, tracked)
-            sightings[name] = sighting
-        settle(eye, list(sightings.values()), [other.mask for other in others if other.mask])
-        run_together(
-            self.network,
-            [each.remember(eye, scene, sightings[name]) for name, each in followed.items()],
-        )
-        self._index = scene.index
-        results = (self._result(name, sightings[name]) for name in self._tracked)
-        return FrameResult(scene.index, tuple(results))
+        index = self._index + 1 if index is None else index
+        encoded = EncodedFrame(as_picture(frame), index, elapsed, self.fps)
+        self._check(encoded, prompts)
+        fixed = [other.mask for other in others if other.mask]
+        proposals = self._propose(encoded, prompts, fixed)
+        awards = self._assign(encoded, proposals, fixed)
+        results = self._commit(encoded, proposals, awards, fixed)
+        self._index = index
+        return FrameResult(index, results)
 
     def preview(self, frame: Pixels | Picture, prompt: Prompt) -> ObjectResult:
         """The mask that this prompt would give, with no change to what is tracked."""
-        scene = Scene(as_picture(frame), prompt.frame)
-        prompt.check_inside(scene.size)
-        marking = new_view(self._eye.settings).preview(self._eye, scene, prompt)
-        ((look, mask, _),) = run_together(self.network, [marking])
-        sighting = Sighting(look, mask, prompted=True, looks=[look])
-        return self._result(prompt.object, sighting)
+        return self._read(frame, prompt, 1)[0]
+
+    def readings(self, frame: Pixels | Picture, prompt: Prompt) -> list[ObjectResult]:
+        """The masks that this prompt may mean, smallest first. One of them is `preview`'s."""
+        return sorted(self._read(frame, prompt, MAX_READINGS), key=lambda each: each.area or 0)
 
     def end(self, name: str) -> None:
         """Stop tracking an object and free its memories."""
@@ -133,36 +127,143 @@ class Tracker:
     def load_object(self, name: str, data: bytes) -> None:
         """Track on from a saved state, exactly as the tracker that saved it would have."""
         check_object_count(len({*self._tracked, name}))
-        self._add(name, snapshots.from_bytes(data, self._eye.settings))
+        self._add(name, snapshots.from_bytes(data, self._segmenter.settings))
 
-    def _add(self, name: str, tracked: TrackedObject) -> None:
+    def _add(self, name: str, tracked: Tracklet) -> None:
         self._tracked[name] = tracked
         self._ids.setdefault(name, len(self._ids) + 1)
 
-    def _require(self, name: str) -> TrackedObject:
+    def _require(self, name: str) -> Tracklet:
         if name not in self._tracked:
             raise FollowspotError(f"no object named {name!r} is being tracked")
         return self._tracked[name]
 
-    def _check(self, scene: Scene, prompts: Sequence[Prompt]) -> None:
+    def _check(self, frame: EncodedFrame, prompts: Sequence[Prompt]) -> None:
         names = {prompt.object for prompt in prompts}
         if len(names) < len(prompts):
             raise FollowspotError("an object has two prompts on one frame; put its marks in one")
-        if not 0 < scene.elapsed < math.inf:
-            raise FollowspotError(f"elapsed is a number of frames above 0, not {scene.elapsed}")
+        if not 0 < frame.elapsed < math.inf:
+            raise FollowspotError(f"elapsed is a number of frames above 0, not {frame.elapsed}")
         check_object_count(len(names | self._tracked.keys()))
         for prompt in prompts:
-            prompt.check_inside(scene.size)
+            prompt.check_inside(frame.size)
 
-    def _result(self, name: str, sighting: Sighting) -> ObjectResult:
-        memories = sighting.recall.memories if sighting.recall else []
-        return ObjectResult(
-            object=name,
-            mask=sighting.mask,
-            confidence=sighting.confidence,
-            id=self._ids.get(name, len(self._ids) + 1),
-            window=sighting.look.window,
-            memories=tuple(memory.frame for memory, _ in memories),
-            workings=workings_of(sighting) if self._explain else None,
-            unsure=not sighting.look.trusted,
+    def _propose(
+        self, frame: EncodedFrame, prompts: Sequence[Prompt], fixed: Sequence[Mask]
+    ) -> dict[str, Proposal]:
+        """Each object offers hypotheses. A prompted one starts afresh, and offers its mark."""
+        marked = [prompt.object for prompt in prompts]
+        started = run_together(self.network, (self._start(frame, prompt) for prompt in prompts))
+        followed = {name: each for name, each in self._tracked.items() if name not in marked}
+        predicted = side_by_side(lambda name: followed[name].predict(frame, name), list(followed))
+        proposals = dict(zip([*followed, *marked], predicted + started, strict=True))
+        places = {name: at for name, each in followed.items() if (at := each.identity.place)}
+
+        def propose(name: str) -> Step[None]:
+            neighbours = [box for other, box in places.items() if other != name]
+            neighbours += [mask.box for mask in fixed]
+            return followed[name].propose(self._segmenter, frame, proposals[name], neighbours)
+
+        run_together(self.network, map(propose, followed))
+        for name, proposal in proposals.items():
+            if proposal.prompted:
+                self._add(name, proposal.prompted)
+        return {name: proposals[name] for name in self._tracked}
+
+    def _assign(
+        self, frame: EncodedFrame, proposals: dict[str, Proposal], fixed: Sequence[Mask]
+    ) -> dict[Bid, Award]:
+        """One decision over all objects. Those left in doubt search, and it is made again."""
+
+        def decide() -> dict[Bid, Award]:
+            bids = [bid for proposal in proposals.values() for bid in proposal.bids]
+            return assign(bids, fixed, self.settings.max_overlap)
+
+        awards = decide()
+        searches = (
+            self._tracked[name].search(self._segmenter, frame, proposal, awards, fixed)
+            for name, proposal in proposals.items()
+            if not proposal.prompted
         )
+        if not any(run_together(self.network, searches)) and not self._covered(proposals):
+            return awards
+        self._exchange(proposals)
+        return decide()
+
+    def _covered(self, proposals: dict[str, Proposal]) -> list[str]:
+        return [name for name, each in proposals.items() if each.bid.is_covered]
+
+    def _exchange(self, proposals: dict[str, Proposal]) -> None:
+        """After a merge, either object's memories may fit either animal, so their courses decide."""
+        found = {
+            name: [h for h in each.bid.hypotheses if h.score > 0]
+            for name, each in proposals.items()
+        }
+        for guest, host in product(self._covered(proposals), proposals):
+            under, over = (self._tracked[name].identity.place for name in (guest, host))
+            if (
+                guest != host
+                and under
+                and over
+                and under.intersection(over)
+                and not proposals[host].prompted
+            ):
+                self._tracked[guest].bid_for(proposals[guest], found[host])
+                self._tracked[host].bid_for(proposals[host], found[guest])
+
+    def _commit(
+        self,
+        frame: EncodedFrame,
+        proposals: dict[str, Proposal],
+        awards: dict[Bid, Award],
+        fixed: Sequence[Mask],
+    ) -> tuple[ObjectResult, ...]:
+        """Each object takes its award into its motion, its appearance and its memories."""
+
+        def commit(name: str, proposal: Proposal) -> Step[ObjectResult]:
+            tracklet, award = self._tracked[name], awards[proposal.bid]
+            if proposal.prompted:
+                confidence = proposal.bid.hypotheses[0].score if award.mask else 0.0
+                result = tracklet.result(name, award, confidence, risk_of_mark(confidence))
+            else:
+                result = yield from tracklet.commit(self._segmenter, frame, proposal, awards, fixed)
+            workings = (
+                workings_of(self._segmenter, proposal, award, result) if self._explain else None
+            )
+            return replace(result, id=self._ids[name], workings=workings)
+
+        return tuple(run_together(self.network, starmap(commit, proposals.items())))
+
+    def _start(self, frame: EncodedFrame, prompt: Prompt) -> Step[Proposal]:
+        """Start an object, or correct one: of its past, only its prompted frames are kept."""
+        segmenter, name = self._segmenter, prompt.object
+        earlier = self._tracked.get(name)
+        marked = yield from mark(segmenter, frame, prompt)
+        seen = marked.segmentation
+        memory = yield from segmenter.memorise(frame, seen, 0, binary=True, given=marked.given)
+        prompted = [*(earlier.memories.prompted if earlier else ()), memory]
+        del prompted[1 : 1 - MAX_PROMPTED_MEMORIES]
+        kind = Tracklet if segmenter.settings.view == "full" else FocusTracklet
+        tracklet = kind(segmenter, frame, marked, prompted)
+        hypothesis = Hypothesis(marked.mask, max(marked.confidence, 1e-4), seen, prompted=True)
+        return Proposal(Bid(name, [hypothesis], marked.mask.area), looks=[seen], prompted=tracklet)
+
+    def _read(self, frame: Pixels | Picture, prompt: Prompt, count: int) -> list[ObjectResult]:
+        encoded, name = EncodedFrame(as_picture(frame), prompt.frame), prompt.object
+        prompt.check_inside(encoded.size)
+        number = self._ids.get(name, len(self._ids) + 1)
+        results = []
+        for answer in run(self.network, read_prompt(self._segmenter, encoded, prompt, count)):
+            level, reason, _ = risk_of_mark(answer.confidence)
+            results.append(
+                ObjectResult(
+                    name,
+                    answer.mask,
+                    answer.confidence,
+                    number,
+                    answer.window,
+                    risk=level,
+                    reason=reason,
+                )
+            )
+        return results

@@ -5,23 +5,54 @@ from typing import Any
 import numpy as np
 
 from followspot.geometry import Box
+from followspot.masks import box_of
 from followspot.methods.base import Candidate, Score
-from followspot.results import Workings
-from followspot.tracking.looks import Look
-from followspot.tracking.objects import Sighting
+from followspot.results import ObjectResult, Workings
+from followspot.tracking.hypotheses import Award
+from followspot.tracking.segmenter import Segmentation, Segmenter
+from followspot.tracking.tracklet import Proposal, final_look
 
 
-def workings_of(sighting: Sighting) -> Workings:
-    look, recall = sighting.look, sighting.recall
-    record = {
-        "prompted": sighting.prompted,
-        "window": list(look.window),
-        "looks": [_look(each) for each in sighting.looks],
-        "prediction": _numbers(sighting.expected),
+def workings_of(
+    segmenter: Segmenter, proposal: Proposal, award: Award, result: ObjectResult
+) -> Workings:
+    assert result.window is not None
+    record: dict[str, Any] = {
+        "prompted": proposal.prompted is not None,
+        "carried": result.carried,
+        "window": list(result.window),
+        "looks": [_look(each) for each in proposal.looks],
+        "prediction": _numbers(proposal.predicted or box_of(proposal.bid.expected)),
+        "hypotheses": [
+            {
+                "box": _numbers(each.mask.box),
+                "score": float(each.score),
+                "cues": {name: float(value) for name, value in each.cues.items()},
+                "distractor": bid.is_distractor,
+                "awarded": each is award.hypothesis,
+            }
+            for bid in proposal.bids
+            for each in bid.hypotheses
+        ],
+        "contested": award.contested,
+    }
+    if result.carried or not (proposal.looks or result.mask):
+        chosen = {"box": _numbers(result.box)}
+        unseen: dict[str, Any] = {
+            "presence": None,
+            "chosen": chosen,
+            "candidates": [],
+            "memories": [],
+            "check": {},
+        }
+        return Workings(record | unseen, {})
+    look, recall = final_look(segmenter, proposal, award), proposal.recall
+    record |= {
         "presence": look.chosen.presence,
         "chosen": _candidate(look.chosen, look.score),
         "candidates": [
-            _candidate(candidate, score) | {"chosen": candidate is look.chosen}
+            _candidate(candidate, score)
+            | {"chosen": candidate.pointer is look.chosen.pointer and bool(result.mask)}
             for candidate, score in zip(look.candidates, look.scores, strict=True)
         ],
         "memories": [
@@ -47,7 +78,7 @@ def workings_of(sighting: Sighting) -> Workings:
     return Workings(record, maps)
 
 
-def _look(look: Look) -> dict[str, Any]:
+def _look(look: Segmentation) -> dict[str, Any]:
     return {"window": list(look.window), "presence": look.chosen.presence}
 
 

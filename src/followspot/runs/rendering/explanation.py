@@ -62,8 +62,10 @@ def _draw_choice(
 ) -> None:
     record = workings.record
     count = len(record["candidates"])
-    whole, *panels = row.subplots(1, 1 + count, width_ratios=[1.7] + [1] * count)
-    row.suptitle(f"Frame {frame}: presence {record['presence']:.1f}", fontweight="bold")
+    whole, *panels = row.subplots(1, 1 + count, squeeze=False, width_ratios=[1.7] + [1] * count)[0]
+    unseen = "carried by optical flow" if record.get("carried") else "not looked at"
+    seen = unseen if record["presence"] is None else f"presence {record['presence']:.1f}"
+    row.suptitle(f"Frame {frame}: {seen}", fontweight="bold")
     _show(whole, rgb, [0, 0, rgb.shape[1], rgb.shape[0]])
     whole.set_title("windows (blue), prediction (yellow), result (green)", fontsize=10)
     for look in record["looks"]:

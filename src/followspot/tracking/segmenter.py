@@ -1,30 +1,33 @@
 """One pass of the network over one window, for one object."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import Any
 
+import cv2
 import numpy as np
 
 from followspot.geometry import Box, Floats, Window
-from followspot.masks import box_of
+from followspot.masks import Mask, box_of, lobes_of
 from followspot.methods import samite
 from followspot.methods.base import Candidate, MaskPolicy, Memory, Recall, Score
 from followspot.methods.catalogue import Method
 from followspot.methods.prototypes import pool_prototypes
 from followspot.network.base import Call, Network, Output
 from followspot.settings import Settings
+from followspot.tracking.appearance import Signature
 from followspot.tracking.batching import Step
-from followspot.tracking.scene import Encoding, Scene
-from followspot.tracking.signatures import Signature
+from followspot.tracking.frames import EncodedFrame, Encoding, coverage
+from followspot.tracking.motion import MotionModel
 
 BLANK_LOGIT = -1024.0
+TAKEN_LOGIT = -10.0
 PADDING_LABEL = -1
 
 
 @dataclass(frozen=True)
-class Look:
+class Segmentation:
     encoding: Encoding
     chosen: Candidate
     score: Score
@@ -32,8 +35,6 @@ class Look:
     scores: Sequence[Score] = ()
     prompt: samite.PositionalPrompt | None = None
     check: dict[str, float | bool] = field(default_factory=dict)
-    evidence: float = 0.0  # the view's logit that the mask is the object
-    trusted: bool = True  # false while the view is still testing a sighting
     _signatures: dict[Candidate, Signature] = field(default_factory=dict)  # shared by its copies
 
     @property
@@ -41,6 +42,34 @@ class Look:
         if self.chosen not in self._signatures:
             self._signatures[self.chosen] = Signature.of(self.chosen.logits, self.encoding)
         return self._signatures[self.chosen]
+
+    def choosing(self, candidate: Candidate, score: Score) -> "Segmentation":
+        return replace(self, chosen=candidate, score=score)
+
+    def lobes(self) -> list["Segmentation"]:
+        """The chosen mask in up to three parts, as two animals that touch would be."""
+        chosen, parts = self.chosen, []
+        for lobe in lobes_of(chosen.window_logits > 0, 3):
+            grid = chosen.logits.shape
+            others = cv2.resize(
+                ((chosen.window_logits > 0) & ~lobe).astype(np.float32),
+                grid,
+                interpolation=cv2.INTER_AREA,
+            )
+            own = cv2.resize(lobe.astype(np.float32), grid, interpolation=cv2.INTER_AREA)
+            logits = np.where(others > own, np.minimum(chosen.logits, TAKEN_LOGIT), chosen.logits)
+            parts.append(replace(self, chosen=replace(chosen, logits=logits)))
+        return parts
+
+    def limited_to(self, mask: Mask) -> "Segmentation":
+        """So that a memory does not hold another object's pixels."""
+        if not (whole := self.chosen.mask) or not (
+            lost := whole is not mask and whole.without(mask)
+        ):
+            return self
+        taken = coverage(lost, self.window, len(self.chosen.logits)) > 0.5
+        logits = np.where(taken, np.minimum(self.chosen.logits, TAKEN_LOGIT), self.chosen.logits)
+        return replace(self, chosen=replace(self.chosen, logits=logits))
 
     @property
     def box(self) -> Box | None:
@@ -52,15 +81,23 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Eye:
+class Segmenter:
     """The network, used as the settings and the method say."""
 
     network: Network
     settings: Settings
     method: Method
 
-    def look(self, scene: Scene, window: Window, recall: Recall, policy: MaskPolicy) -> Step[Look]:
-        encoding = yield from scene.encode(window)
+    def segment(
+        self,
+        frame: EncodedFrame,
+        encoding: Encoding,
+        recall: Recall,
+        policy: MaskPolicy,
+        motion: MotionModel,
+    ) -> Step[Segmentation]:
+        """Attend to the recalled memories, decode, and let the policy choose a mask."""
+        window = encoding.window
         ((conditioned,),) = yield [_attend_call(encoding, recall)]
         calls = [decode_call(encoding, conditioned)]
         memories, prompt = [memory for memory, _ in recall.memories], None
@@ -68,33 +105,53 @@ class Eye:
             prompt = samite.positional_prompt(encoding.features, memories)
             calls.append(decode_call(encoding, conditioned, mask=prompt.logits))
         decoded = yield calls
-        candidates, *prompted = (self.candidates(scene, window, each)[1:] for each in decoded)
+        candidates, *prompted = (
+            self.candidates(frame, window, each, motion)[1:] for each in decoded
+        )
         scores = [policy.score(candidate) for candidate in candidates]
         best = max(range(len(scores)), key=lambda k: scores[k].total)
-        look = Look(encoding, candidates[best], scores[best], candidates, scores, prompt)
+        look = Segmentation(encoding, candidates[best], scores[best], candidates, scores, prompt)
         if not prompted:
             return look
         rival = max(prompted[0], key=lambda candidate: candidate.quality)
         check: dict[str, float | bool] = {"prompt_won": True}
         if self.settings.cycle_check:
             features = np.asarray(conditioned)
-            a, b = (samite.cycle_score(features, c.cells, memories) for c in (look.chosen, rival))
+            a, b = samite.cycle_scores(features, [look.chosen.cells, rival.cells], memories)
             check = {"plain": a, "prompted": b, "prompt_won": b >= max(a, self.settings.beta)}
         if check["prompt_won"]:
             look = replace(look, chosen=rival, score=policy.score(rival))
         return replace(look, check=check)
 
     def candidates(
-        self, scene: Scene, window: Window, decoded: Sequence[Output], blank: bool = True
+        self,
+        frame: EncodedFrame,
+        window: Window,
+        decoded: Sequence[Output],
+        motion: MotionModel | None = None,
     ) -> list[Candidate]:
-        """The decoder's single mask and then its three alternatives."""
+        """The decoder's single mask and then its three alternatives.
+
+        Without `motion` they answer a prompt, and are not blanked whatever their presence score.
+        """
         logits, qualities, (presence,), pointers = map(np.asarray, decoded)
         specks = self.settings.keep_specks
+        expected, usual = (motion.expected, motion.usual) if motion else (None, None)
         candidates = [
-            Candidate(mask, float(quality), float(presence), pointer, window, scene.size, specks)
+            Candidate(
+                mask,
+                float(quality),
+                float(presence),
+                pointer,
+                window,
+                frame.size,
+                specks,
+                expected,
+                usual,
+            )
             for mask, quality, pointer in zip(logits, qualities, pointers, strict=True)
         ]
-        if blank and presence <= self.settings.presence_threshold:
+        if motion and presence <= self.settings.presence_threshold:
             return [self.blanked(candidate) for candidate in candidates]
         return candidates
 
@@ -102,22 +159,29 @@ class Eye:
         logits = np.full_like(candidate.logits, BLANK_LOGIT)
         return replace(candidate, logits=logits, pointer=self.network.no_object_pointer)
 
-    def hidden(self, look: Look) -> Look:
+    def hidden(self, look: Segmentation) -> Segmentation:
         """The same look, as if the network had seen nothing."""
         chosen = replace(look.chosen, presence=min(look.chosen.presence, -1.0))
-        return replace(look, chosen=self.blanked(chosen), evidence=-math.inf)
+        return replace(look, chosen=self.blanked(chosen))
 
     def memorise(
-        self, scene: Scene, look: Look, age: int, binary: bool, given: Floats | None = None
+        self,
+        frame: EncodedFrame,
+        look: Segmentation,
+        age: int,
+        binary: bool,
+        given: Floats | None = None,
     ) -> Step[Memory]:
         """`given` is a mask prompt at the window's resolution, remembered as it is."""
         chosen, encoding = look.chosen, look.encoding
+        mask: Any
         if given is not None:
             mask = given
         elif binary:
             mask = (chosen.window_logits > 0).astype(np.float32)
         else:
-            mask = np.tanh(chosen.window_logits / 2) / 2 + 0.5  # a sigmoid that cannot overflow
+            mask = cv2.exp(-np.maximum(chosen.window_logits, -80))  # a sigmoid, in place
+            np.reciprocal(np.add(mask, 1, out=mask), out=mask)
         features, occluded = encoding.features, np.float32(chosen.presence <= 0)
         inputs = {"coarse": encoding.coarse, "mask": mask, "occluded": occluded}
         ((tokens,),) = yield [Call("memorise", encoding.cells, inputs)]
@@ -125,7 +189,7 @@ class Eye:
         checked = self.method.positional_prompt and self.settings.cycle_check
         return Memory(
             age=age,
-            frame=scene.index,
+            frame=frame.index,
             tokens=tokens,
             pointer=chosen.pointer,
             cells=chosen.cells,
@@ -138,7 +202,6 @@ class Eye:
             box=look.box,
             window=look.window,
             pinned=binary,
-            trusted=look.trusted,
         )
 
 

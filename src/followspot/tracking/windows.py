@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from followspot.geometry import Box, Window
 from followspot.settings import Settings
 
@@ -49,3 +51,9 @@ def is_cut_off(box: Box, window: Window, frame_size: tuple[int, int]) -> bool:
         or (edge.right < width and box.right >= edge.right - dx)
         or (edge.bottom < height and box.bottom >= edge.bottom - dy)
     )
+
+
+def cell_of(point: tuple[float, float], window: Window, cells: int) -> tuple[int, int]:
+    """The row and column of a source point on a grid over the window, or of the nearest cell."""
+    x, y = (window.to_unit(np.array(point)) * cells).astype(int).clip(0, cells - 1)
+    return y, x

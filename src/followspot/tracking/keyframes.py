@@ -1,0 +1,54 @@
+"""When an object needs the network, and when its last mask can be carried."""
+
+import math
+
+from followspot.geometry import Box
+from followspot.masks import Mask
+from followspot.methods.base import State
+from followspot.pictures import Picture
+from followspot.settings import Settings
+from followspot.tracking.flow import Carried, FlowTemplate
+from followspot.tracking.frames import EncodedFrame
+
+RESTING = 0.06  # of its size: an object that has moved less since its key frame is at rest
+LOST = 1.5  # times the greatest residual that is accepted
+MAX_SWELLING = 1.25  # a carried mask whose area changes more is being stretched over something
+TINY = 16.0  # pixels; under this size, a mask is much ground and flow may follow that
+STEADY = 50.0  # pixels; past this size, masks are steadier and less drift is tolerated
+
+
+class KeyFrame(State):
+    """The newest frame that the network looked at, and how long its mask may be carried.
+
+    That interval follows how far the carried mask had drifted from the network's at each key
+    frame: long for a rigid object, and down to no carrying at all for a dancer.
+    """
+
+    def __init__(self, picture: Picture, mask: Mask, score: float, interval: float) -> None:
+        self.template, self.score = FlowTemplate(picture, mask), score
+        self.interval, self.age = interval, 0.0  # seconds
+
+    def carry(self, frame: EncodedFrame, expected: Box, settings: Settings) -> Carried | None:
+        """Go on to the next frame. None where flow does not even say where to look."""
+        assert settings.max_residual is not None
+        self.age += frame.seconds
+        carried = self.template.carry(frame.picture, expected)
+        return carried if carried and carried.residual < LOST * settings.max_residual else None
+
+    def accepts(self, carried: Carried, settings: Settings, longest: float) -> bool:
+        """`longest` limits the interval, but not that of an object at rest."""
+        assert settings.max_residual is not None
+        swelling = abs(math.log(carried.mask.area / self.template.mask.area))
+        if carried.residual > settings.max_residual or swelling > math.log(MAX_SWELLING):
+            return False
+        if carried.travel < RESTING and carried.residual < settings.max_residual / 4:
+            return self.age < settings.rest_seconds
+        return self.age < min(self.interval, longest) - 1e-6
+
+    def next_interval(self, carried: Carried | None, seen: Mask, settings: Settings) -> float:
+        assert settings.max_drift is not None and settings.key_seconds is not None
+        drift = 1 - carried.mask.iou(seen) if carried else 1.0
+        size = math.sqrt(seen.area)
+        tolerated = settings.max_drift * min(STEADY / size, 1) ** 1.35
+        longest = settings.key_seconds * min(size / TINY, 1) ** 2
+        return min(self.age * min(max(tolerated / max(drift, 1e-3), 0.5), 2.5), longest)

@@ -1,0 +1,131 @@
+"""One marked object's distractors: when they are born, what they bid, and when they are dropped."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from followspot.geometry import Box
+from followspot.masks import Mask
+from followspot.methods.base import State
+from followspot.settings import Settings
+from followspot.tracking.batching import Step, together
+from followspot.tracking.distractors import SIZE_RATIO, Distractor, follow, look_alikes_beside
+from followspot.tracking.evidence import Identity
+from followspot.tracking.frames import EncodedFrame
+from followspot.tracking.hypotheses import Award, Bid
+from followspot.tracking.segmenter import Segmentation, Segmenter
+from followspot.tracking.tracklet import Proposal
+
+GONE = 1.5  # of the object's size: a distractor further off than this is no danger
+SAME_NEARNESS = 0.3
+TWIN_SCORE = -3.0  # that a mask out of the object's reach needs to become a distractor
+
+
+class Neighbours(State):
+    def __init__(self, settings: Settings, own: Identity) -> None:
+        self.settings, self.own = settings, own
+        self.distractors: list[Distractor] = []
+
+    @property
+    def places(self) -> list[Box]:
+        return [place for each in self.distractors if (place := each.identity.place)]
+
+    def predict(self, frame: EncodedFrame, is_cut: bool) -> None:
+        if is_cut:
+            self.distractors = []
+        for each in self.distractors:
+            each.predict(frame)
+            each.age = each.age + frame.seconds if self.own.state == "hidden" else 0.0
+
+    def bid(
+        self,
+        segmenter: Segmenter,
+        frame: EncodedFrame,
+        proposal: Proposal,
+        looks: Sequence[Segmentation],
+        beside: Box | None = None,
+    ) -> Step[None]:
+        """Add their bids for the object's `looks`. Those `beside` a box also look for themselves."""
+        name = proposal.bid.name
+        bids = yield from together(
+            each.bid(segmenter, frame, name, looks, beside) for each in self.distractors
+        )
+        for earlier, bid in zip(proposal.distractors, bids, strict=False):
+            bid.hypotheses += earlier.hypotheses
+        proposal.distractors = bids
+
+    def commit(
+        self,
+        segmenter: Segmenter,
+        frame: EncodedFrame,
+        proposal: Proposal,
+        awards: Mapping[Bid, Award],
+        fixed: Sequence[Mask],
+    ) -> Step[None]:
+        """After the object's own commit, on a frame where it looked."""
+        motion, won = self.own.motion, awards[proposal.bid].hypothesis
+        pairs = zip(self.distractors, proposal.distractors, strict=False)
+        yield from together(each.commit(segmenter, frame, awards[bid]) for each, bid in pairs)
+        marked = [
+            *fixed,
+            *(a.mask for bid, a in awards.items() if a.mask and not bid.is_distractor),
+        ]
+        self.distractors = [each for each in self.distractors if self._lives(each, marked)]
+        known = marked + [
+            each.mask
+            for each in self.distractors
+            if each.identity.state == "tracked" and not each.identity.motion.unseen
+        ]
+        found = self._twins(proposal, known)[:1]
+        if won and won.segmentation and self.own.state == "tracked" and not found:
+            found = yield from look_alikes_beside(segmenter, frame, won.segmentation, known)
+        for new in (yield from together(follow(segmenter, frame, each) for each in found)):
+            self._add(new)
+        self.distractors.sort(
+            key=lambda each: (
+                each.identity.motion.unseen + motion.box.gap(each.mask.box) / motion.size
+            )
+        )
+        del self.distractors[self.settings.max_distractors :]
+
+    def _add(self, new: Distractor) -> None:
+        """One that went unseen nearby is this one, discovered again, and gives it a velocity."""
+        for old in self.distractors:
+            motion = old.identity.motion
+            if motion.unseen and motion.nearness(new.mask.box) > SAME_NEARNESS:
+                motion.update(new.mask)
+                new.identity.motion = motion
+                self.distractors.remove(old)
+                break
+        self.distractors.append(new)
+
+    def _twins(self, proposal: Proposal, known: Sequence[Mask]) -> list[Segmentation]:
+        """Look-alikes that the search found further off than the object can have gone."""
+        return [
+            each.segmentation
+            for each in proposal.bid.hypotheses
+            if each.segmentation
+            and each.cues["far"] > 1
+            and each.score > TWIN_SCORE
+            and self._size_ratio(each.mask.area) < SIZE_RATIO
+            and not any(map(each.mask.overlap, known))
+        ]
+
+    def _lives(self, distractor: Distractor, marked: Sequence[Mask]) -> bool:
+        settings, mask, unseen = self.settings, distractor.mask, distractor.identity.motion.unseen
+        is_seen = distractor.identity.state == "tracked" and not unseen
+        if is_seen and sum(map(mask.overlap, marked)) > settings.max_overlap * mask.area:
+            return False  # it is another marked object
+        if (
+            self.own.state == "tracked"
+            and self.own.motion.box.gap(mask.box) > GONE * self.own.motion.size
+        ):
+            return False
+        if distractor.age > settings.distractor_seconds and not self.own.motion.faded:
+            return False  # an object that went all at once may have jumped to where this is
+        return (
+            unseen <= settings.distractor_seconds
+            and self._size_ratio(distractor.identity.motion.usual_area) < 1.5 * SIZE_RATIO
+        )
+
+    def _size_ratio(self, area: float) -> float:
+        return math.exp(abs(math.log(area / self.own.motion.usual_area)))

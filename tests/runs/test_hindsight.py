@@ -1,0 +1,60 @@
+"""A job mends its results from later frames, and still resumes to the same ones."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from stand_in import StandInTracker, true_box, write_clip
+
+from followspot import Job, Plan, Prompt, Request, Settings, track
+from followspot.media.sources import open_source
+from followspot.runs.hindsight import Hindsight
+
+
+def test_a_late_rediscovery_is_tracked_back_to_the_return_and_no_further(tmp_path):
+    with open_source(write_clip(tmp_path / "clip.mp4", 16, hidden=range(3, 7))) as source:
+        frames = list(source.frames())
+    tracker, hindsight, mended = StandInTracker(), Hindsight(StandInTracker, 20), []
+    for index, frame in enumerate(frames):
+        prompts = [] if index else [Prompt("red", box=true_box("red", 0))]
+        (found,) = tracker.update(frame, prompts, index=index)
+        results = {"key": replace(found, mask=None) if 3 <= index < 12 else found}
+        mended += hindsight.add(results, frame, results, {})
+    assert [each["key"].box and round(true_box("red", index).iou(each["key"].box))
+            for index, each in enumerate(mended)] == [1] * 3 + [None] * 4 + [1] * 9  # fmt: skip
+    assert {each["key"].object for each in mended} == {"red"}
+
+
+def masks_of(folder, demo, network, pauses=(), **settings):
+    plan = Plan.of([Prompt(box=demo.boxes[0])])
+    request = Request(demo.path, plan, Settings(**settings), (0, 20))
+    for pause in (*pauses, None):
+        with Job.resume(folder, request, network=network) as job:
+            for result in job.track():
+                if pause is not None and result.frame >= pause:
+                    job.pause()
+    return [job.run.result(index)[0] for index in range(20)]
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory, demo, network):
+    return masks_of(tmp_path_factory.mktemp("hindsight") / "run", demo, network)
+
+
+def test_only_carried_frames_are_mended_and_the_setting_turns_that_off(
+    unbroken, tmp_path, demo, network
+):
+    causal = [each[0] for each in track(demo.path, demo.boxes[0], frames=(0, 20), network=network)]
+    changed = [
+        ours for ours, theirs in zip(unbroken, causal, strict=True) if ours.mask != theirs.mask
+    ]
+    assert changed and all(each.carried for each in changed)
+    assert (
+        np.mean([box.iou(each.box) for box, each in zip(demo.boxes, unbroken, strict=False)]) > 0.88
+    )
+    plain = masks_of(tmp_path / "run", demo, network, hindsight=False)
+    assert [each.mask for each in plain] == [each.mask for each in causal]
+
+
+def test_pauses_change_nothing(unbroken, tmp_path, demo, network):
+    assert masks_of(tmp_path / "run", demo, network, pauses=(0, 7, 12)) == unbroken
