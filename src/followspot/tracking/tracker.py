@@ -8,7 +8,7 @@ from itertools import product, starmap
 import numpy as np
 
 from followspot.errors import FollowspotError
-from followspot.geometry import Pixels
+from followspot.geometry import Box, Pixels
 from followspot.masks import Mask
 from followspot.methods.catalogue import MakeMaskPolicy, MakeMemoryPolicy, method_for
 from followspot.network.base import Network
@@ -24,6 +24,7 @@ from followspot.tracking.focus import FocusTracklet
 from followspot.tracking.frames import EncodedFrame
 from followspot.tracking.hypotheses import Award, Bid, Hypothesis
 from followspot.tracking.marks.reader import MAX_READINGS, mark, read_prompt
+from followspot.tracking.matte import matte
 from followspot.tracking.risk import risk_of_mark
 from followspot.tracking.segmenter import Segmenter
 from followspot.tracking.tracklet import Proposal, Tracklet
@@ -114,6 +115,10 @@ class Tracker:
     def readings(self, frame: Pixels | Picture, prompt: Prompt) -> list[ObjectResult]:
         """The masks that this prompt may mean, smallest first. One of them is `preview`'s."""
         return sorted(self._read(frame, prompt, MAX_READINGS), key=lambda each: each.area or 0)
+
+    def matte(self, frame: Pixels | Picture, mask: Mask) -> tuple[Box, Pixels]:
+        """A known mask with a soft edge: a box around it, and the alpha there from 0 to 255."""
+        return run(self.network, matte(self._segmenter, EncodedFrame(as_picture(frame), 0), mask))
 
     def end(self, name: str) -> None:
         """Stop tracking an object and free its memories."""
