@@ -41,6 +41,9 @@ class Mask:
         crop = coco.decode(rle)[_slices(extent)]
         return cls.from_array(crop, int(extent.x), int(extent.y), (width, height))
 
+    def __repr__(self) -> str:
+        return f"Mask(box={self.box}, area={self.area}, frame_size={self.frame_size})"
+
     @property
     def box(self) -> Box:
         return Box(self.x, self.y, self.crop.shape[1], self.crop.shape[0])

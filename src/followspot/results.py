@@ -1,16 +1,20 @@
 """What the tracker answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+from PIL import Image
 
-from followspot.errors import import_extra
-from followspot.geometry import Box, Window
+from followspot import notebook
+from followspot.colours import default_colour
+from followspot.errors import FollowspotError, import_extra
+from followspot.geometry import Box, Pixels, Window
 from followspot.masks import Mask, box_of
 
 TrackState = Literal["tracked", "unsure", "hidden"]
+_LISTED = 3  # objects in a frame's repr
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,13 @@ class ObjectResult:
     def area(self) -> int | None:
         return self.mask.area if self.mask else None
 
+    def __repr__(self) -> str:
+        found = f", box={self.box}, confidence={self.confidence:.2f}" if self.mask else ""
+        return f"ObjectResult({self.object!r}, {self.state}{found})"
+
+    def _repr_html_(self) -> str:
+        return FrameResult(0, (self,))._html("")
+
 
 @dataclass(frozen=True)
 class FrameResult:
@@ -78,6 +89,37 @@ class FrameResult:
         if isinstance(key, str):
             return {result.object: result for result in self.objects}[key]
         return self.objects[key]
+
+    def __repr__(self) -> str:
+        listed = [f"{each.object!r}: {each.box or 'hidden'}" for each in self.objects[:_LISTED]]
+        listed += [f"and {len(self) - _LISTED} more"] * (len(self) > _LISTED)
+        return f"FrameResult({'; '.join([f'frame {self.frame}', *listed])})"
+
+    def _repr_html_(self) -> str:
+        return self._html(f"Frame {self.frame}")
+
+    def _html(self, caption: str) -> str:
+        """A result holds no pixels of its frame, so its masks are shown on a plain ground."""
+        rows = [
+            (default_colour(one.id - 1), (one.object, one.state, one.confidence, one.box, one.area))
+            for one in self
+        ]
+        table = notebook.table_html(caption, ("object", "state", "confidence", "box", "area"), rows)
+        size = next((one.mask.frame_size for one in self if one.mask), None)
+        return table + (
+            notebook.picture_html(notebook.drawn(self._masks({}), size)) if size else ""
+        )
+
+    def draw(self, frame: Pixels, colours: Mapping[str, str] | None = None) -> Image.Image:
+        """A copy of its RGB frame with the masks and boxes on it. A notebook shows it."""
+        rgb, masks = np.asarray(frame), self._masks(colours or {})
+        is_rgb = rgb.dtype == np.uint8 and rgb.shape[2:] == (3,)
+        if not is_rgb or any(mask.frame_size != rgb.shape[1::-1] for mask, _ in masks):
+            raise FollowspotError(f"draw needs the result's RGB frame, not {rgb.dtype} {rgb.shape}")
+        return notebook.drawn(masks, (rgb.shape[1], rgb.shape[0]), rgb)
+
+    def _masks(self, colours: Mapping[str, str]) -> list[tuple[Mask, str]]:
+        return [(o.mask, colours.get(o.object, default_colour(o.id - 1))) for o in self if o.mask]
 
     def to_detections(self) -> Any:
         """The visible objects as `supervision.Detections`, named in `data["class_name"]`."""

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from followspot.colours import check_colour
 from followspot.directions import Direction, check_direction
 from followspot.errors import FollowspotError
 from followspot.masks import Mask
 from followspot.prompts import Prompt, check_object_name
-from followspot.runs.planning.colours import check_colour
 
 FOREVER = 2**53  # the stop of a range that runs to the source's end
 STEPS = {"forward": (1,), "backward": (-1,), "both": (-1, 1)}

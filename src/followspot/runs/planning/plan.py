@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from followspot.colours import default_colour
 from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.prompts import Prompt, check_object_count
-from followspot.runs.planning.colours import default_colour
 from followspot.runs.planning.edits import STEPS, Edit, End, Mark, PlannedObject, Retrack, Swap
 from followspot.runs.planning.timeline import Layout, Timeline
 from followspot.runs.planning.tracks import Keyframe, Track, lay_out

@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 from PIL import ImageColor
 
+from followspot.colours import default_colour
 from followspot.geometry import Box, Pixels
 from followspot.masks import Mask
 from followspot.media.encoding import QUICK, VideoWriter
 from followspot.media.frames import Frame, Source
 from followspot.media.prefetch import Background
 from followspot.results import FrameResult, ObjectResult
-from followspot.runs.planning.colours import default_colour
 from followspot.runs.rendering.canvas import Canvas, Effect
 from followspot.runs.rendering.labels import label_ink
 

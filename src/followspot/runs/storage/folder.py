@@ -1,10 +1,12 @@
 """Reading a run folder."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from followspot import notebook
 from followspot.errors import FollowspotError, import_extra
 from followspot.media.sources import Source
 from followspot.prompts import Prompt
@@ -153,6 +155,25 @@ class Run:
         """What `--explain` recorded on this frame, by object."""
         stored, shown = self.store.workings(frame), self.record.timeline.at(frame)
         return {each.name: stored[each.tracklet] for each in shown if each.tracklet in stored}
+
+    def __repr__(self) -> str:
+        frames, state = self.frames, "" if self.complete else ", not finished"
+        held = f"frames {frames.start}:{frames.stop}, objects: {len(self.objects)}"
+        return f"Run({str(self.path)!r}, {held}{state})"
+
+    def _repr_html_(self) -> str:
+        """The objects, and the first, middle and last frames if the source is still there."""
+        rows = []
+        for name, track in self.plan.tracks.items():
+            spans = sum(name in span.objects and not span.checked for span in self.review)
+            rows.append((self.colours[name], (name, len(track.keyframes), spans)))
+        shown = notebook.table_html(repr(self), ("object", "prompts", "spans to review"), rows)
+        frames = self.frames
+        with suppress(FollowspotError), self.open_source() as source:
+            for frame in sorted({*frames[:1], *frames[len(frames) // 2 :][:1], *frames[-1:]}):
+                picture = self.result(frame).draw(source.frame(frame).rgb(), self.colours)
+                shown += notebook.picture_html(picture)
+        return shown
 
     def to_dataframe(self) -> Any:
         """The rows as a `pandas.DataFrame`. Names stay text, and hidden geometry is missing."""
