@@ -98,6 +98,11 @@ class Source(ABC):
             return frame
         raise self._no_such_frame(index)
 
+    @property
+    def fps_assumed(self) -> bool:
+        """Whether its times rest on the default rate, as nothing stated one."""
+        return self.fps is DEFAULT_FPS and not self.live  # a live frame is timed as it comes
+
     def exact_count(self) -> int:
         return len(self.times())
 

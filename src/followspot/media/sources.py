@@ -1,14 +1,17 @@
 """Open whatever a user names as a source."""
 
 import math
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 from followspot.errors import FollowspotError
+from followspot.media.arrays import ArraySource, can_index
 from followspot.media.folders import list_images, open_folder
-from followspot.media.frames import Frame, Source, digest_files
+from followspot.media.frames import DEFAULT_FPS, Frame, Source, digest_files
 from followspot.media.images import CONTENT_DIGEST, ImageSource
 from followspot.media.live import (
     DEFAULT_TIMEOUT,
@@ -32,6 +35,7 @@ __all__ = [
     "source_name",
 ]
 
+_NAMES = (str, os.PathLike, int)
 _FIRST_SUFFIXES = {
     ".tif", ".tiff", ".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".avif", ".jp2", ".pgm",
     ".ppm", ".pnm",
@@ -39,13 +43,13 @@ _FIRST_SUFFIXES = {
 
 
 def open_source(
-    source: str | Path | int,
+    source: str | Path | int | Iterable[Any],
     *,
     fps: float | Fraction | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     planes: Planes | None = None,
 ) -> Source:
-    """A video, a folder of images, a TIFF stack, a camera's number or a stream's URL.
+    """A video, a folder of images, a TIFF stack, a camera's number, a stream's URL, or frames.
 
     `fps` gives images their times, and replaces the times in a video file. A live source that
     is silent for `timeout` seconds raises an error. `planes` chooses within a microscope's files.
@@ -53,6 +57,9 @@ def open_source(
     rate, planes = _checked_rate(fps), planes or Planes()
     if not 0 < timeout < 1e6:
         raise FollowspotError(f"a timeout is a number of seconds above 0, not {timeout}")
+    if not isinstance(source, _NAMES):
+        planes.check("an array")
+        return ArraySource(source, rate)
     path = Path(str(source)).expanduser()
     if is_live(source) or not (path.suffix.lower() in TIFF_SUFFIXES or path.is_dir()):
         planes.check(source_name(source))
@@ -90,11 +97,13 @@ def reopen_source(
     else:
         images = still_images([path], alone=False)
     images.fingerprint = digest_files(images.files)
-    return ImageSource(str(path), images, rate)
+    return ImageSource(str(path), images, rate if fps or rate != DEFAULT_FPS else None)
 
 
-def is_live(source: str | Path | int) -> bool:
+def is_live(source: str | Path | int | Iterable[Any]) -> bool:
     """Whether it names a stream or a camera. A file or folder named "0" comes before camera 0."""
+    if not isinstance(source, _NAMES):
+        return not can_index(source)
     if isinstance(source, str) and re.fullmatch(r"[0-9]{1,3}", source):
         return not Path(source).exists()
     return isinstance(source, int) or is_url(source)

@@ -1,7 +1,9 @@
 """What to track, where and how: all that a new run needs, and that a resumed one must match."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from followspot.directions import Direction
 from followspot.errors import FollowspotError
@@ -19,7 +21,7 @@ Frames = tuple[int, int | None]  # start and stop; None is the source's end
 
 @dataclass(frozen=True)
 class Request:
-    source: Location = field(repr=False)  # a URL may hold a password
+    source: Any = field(repr=False)  # a `Location`, whose URL may hold a password; or frames
     plan: Plan = field(default_factory=Plan)
     settings: Settings = field(default_factory=Settings)
     frames: Frames = (0, None)
@@ -86,7 +88,10 @@ class Request:
 
 
 def first_frame(
-    source: Location, frames: Frames, direction: Direction, planes: Planes | None = None
+    source: Location | Iterable[Any],
+    frames: Frames,
+    direction: Direction,
+    planes: Planes | None = None,
 ) -> int:
     """Where tracking starts, and so the frame that a prompt without a frame belongs to."""
     if direction != "backward" or is_live(source):

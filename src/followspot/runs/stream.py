@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from followspot.directions import Direction
 from followspot.errors import FollowspotError
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 def track(
-    source: Location,
+    source: Location | Iterable[Any],
     box: Sequence[float] | None = None,
     *,
     prompts: Iterable[Prompt] | Plan = (),
@@ -44,6 +44,7 @@ def track(
 ) -> Generator[FrameResult, None, None]:
     """Yield each frame's results as they are found. Bad input is refused by the call itself.
 
+    `source` is what the command takes, or RGB frames: an array, or any iterable of them.
     `box` is X, Y, W, H on the first of `frames`, which are (start, stop); backwards it is on the
     last. With `direction="both"` the frames come forwards from the prompts, then backwards.
     """

@@ -6,7 +6,9 @@ from fractions import Fraction
 from pathlib import Path
 
 from followspot.errors import FollowspotError
+from followspot.media.frames import DEFAULT_FPS
 from followspot.media.sources import Planes, Source, reopen_source
+from followspot.media.stills import IMAGE_SUFFIXES
 
 Location = str | Path | int
 
@@ -28,16 +30,29 @@ class Origin:
     relative_path: str | None  # from the run folder, for when both are moved together
     fingerprint: str | None
     planes: dict[str, int] = field(default_factory=dict)  # the channel, slice and series chosen
+    fps_assumed: bool | None = None  # None in runs from before it was noted
 
     @classmethod
-    def of(cls, source: Source, location: Location, fps: float | None, folder: Path) -> "Origin":
+    def of(cls, source: Source, location: object, fps: float | None, folder: Path) -> "Origin":
+        fingerprint = source.fingerprint()  # first, as frames in memory have none
         common = source.name, *source.size, str(source.fps), fps, source.live
         if source.live:
             return cls(*common, None, None, None)
         path, folder = Path(str(location)).expanduser().resolve(), folder.resolve()
         same_drive = path.anchor == folder.anchor
         relative = Path(os.path.relpath(path, folder)).as_posix() if same_drive else None
-        return cls(*common, str(path), relative, source.fingerprint(), source.planes.to_dict())
+        identity = str(path), relative, fingerprint, source.planes.to_dict()
+        return cls(*common, *identity, source.fps_assumed)
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether its seconds are real, and do not rest on the default frame rate."""
+        if self.fps_assumed is not None:
+            return not self.fps_assumed
+        if self.path is None or self.fps_given or Fraction(self.fps) != DEFAULT_FPS:
+            return True
+        path = Path(self.path)
+        return not (path.is_dir() or path.suffix.lower() in {"", *IMAGE_SUFFIXES})
 
     def open_at(self, location: Location) -> Source:
         """Read what is there as this source was read. The caller compares the fingerprints."""
