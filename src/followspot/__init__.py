@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from followspot.prompts import Prompt
     from followspot.results import FrameResult, ObjectResult
     from followspot.runs.job import Job
+    from followspot.runs.measuring.arena import Arena
+    from followspot.runs.measuring.tables import measure
     from followspot.runs.planning.plan import Plan
     from followspot.runs.request import Request
     from followspot.runs.storage.folder import Run
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
+    "Arena",
     "Box",
     "FollowspotError",
     "FrameResult",
@@ -35,11 +38,13 @@ __all__ = [
     "Settings",
     "Tracker",
     "load_network",
+    "measure",
     "track",
 ]
 
 # Imported on first use, so that the command's help and the scorer start at once.
 _HOMES = {
+    "Arena": "runs.measuring.arena",
     "Box": "geometry",
     "FollowspotError": "errors",
     "FrameResult": "results",
@@ -54,6 +59,7 @@ _HOMES = {
     "Settings": "settings",
     "Tracker": "tracking.tracker",
     "load_network": "network.loading",
+    "measure": "runs.measuring.tables",
     "track": "runs.stream",
 }
 

@@ -53,11 +53,11 @@ def test_a_total_is_no_video_and_no_object(read, total):
     assert marks(request) == [("a", 0), ("b", 0)]
 
 
-def test_columns_that_are_not_used_are_named(read, caplog):
+def test_columns_of_ones_own_are_named(read, caplog):
     read("video,x,y,empty\na.mp4,1,2,\n")
     assert not caplog.text
     read("video,x,y,Begin,,cage\na.mp4,1,2,30,note,7\n")
-    assert "not used: begin, number 5, cage." in caplog.text
+    assert "passed on to `followspot measure`: begin, number 5, cage." in caplog.text
 
 
 def test_planes(read):

@@ -8,10 +8,12 @@ from followspot.cli.run_options import add_run_options, open_run, progress_bar
 def configure(parser: argparse.ArgumentParser) -> None:
     add_run_options(
         parser,
-        "a folder; or a .txt (mot), .json (coco) or .xml (cvat) file for the annotations alone",
+        "a folder; or a .txt (mot), .json (coco), .xml (cvat) or .csv (dlc) file, with no frames",
         required=True,
     )
-    parser.add_argument("--format", required=True, help="mot, coco, yolo, yolo-seg, cvat or davis")
+    parser.add_argument(
+        "--format", required=True, help="mot, coco, yolo, yolo-seg, cvat, davis or dlc"
+    )
     parser.add_argument("--no-images", action="store_true", help="leave the frames out")
     parser.add_argument(
         "--every", type=int, default=1, metavar="N", help="keep each Nth frame (coco, yolo)"

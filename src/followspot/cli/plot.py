@@ -2,11 +2,22 @@
 
 import argparse
 
-from followspot.cli.run_options import add_object_option, add_run_options, open_run
+from followspot.cli.run_options import (
+    add_object_option,
+    add_path_options,
+    add_run_options,
+    open_run,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_run_options(parser, "a .png, .svg or .pdf file (default: plot.png in DIR)")
+    add_run_options(parser, "a .png, .svg or .pdf file (default: plot.png or KIND.png in DIR)")
+    parser.add_argument(
+        "--kind",
+        choices=("paths", "occupancy", "speed"),
+        help="one figure for a paper (default: paths, speed and confidence together)",
+    )
+    add_path_options(parser)
     add_object_option(parser)
 
 
@@ -15,7 +26,11 @@ def run(arguments: argparse.Namespace) -> int:
 
     out = plot(
         open_run(arguments.folder),
-        arguments.out or arguments.folder / "plot.png",
+        arguments.out or arguments.folder / f"{arguments.kind or 'plot'}.png",
+        kind=arguments.kind,
+        arena=arguments.arena,
+        smooth=arguments.smooth,
+        fps=arguments.fps,
         objects=arguments.object,
         overwrite=arguments.overwrite,
     )

@@ -1,4 +1,4 @@
-"""What `export`, `render` and `plot` share: each makes something from a run folder."""
+"""What the subcommands that make something from a run folder share."""
 
 import argparse
 import sys
@@ -27,6 +27,23 @@ def add_object_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_path_options(parser: argparse.ArgumentParser) -> None:
+    """For what `measure` and `plot` make of an object's path."""
+    parser.add_argument(
+        "--arena",
+        type=Path,
+        metavar="FILE",
+        help="a scale and zones as JSON, or a run that has them (default: each run's own)",
+    )
+    parser.add_argument(
+        "--smooth",
+        type=float,
+        metavar="SECONDS",
+        help="the window over which each path is smoothed; 0 for none (default: 0.5)",
+    )
+    parser.add_argument("--fps", type=float, help="the true frame rate, in place of the source's")
+
+
 def open_run(folder: Path) -> "Run":
     from followspot.runs.storage.folder import Run
 
@@ -37,10 +54,10 @@ def open_run(folder: Path) -> "Run":
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
+def progress_bar(unit: str = "frame") -> Iterator[Callable[[int, int], None]]:
     from tqdm import tqdm
 
-    with tqdm(unit="frame", leave=False, disable=None, delay=0.5) as bar:
+    with tqdm(unit=unit, leave=False, disable=None, delay=0.5) as bar:
 
         def show(done: int, total: int) -> None:
             bar.total = total

@@ -13,6 +13,8 @@ from followspot.errors import FORESEEN, FollowspotError, one_line
 from followspot.runs.engine import check_method
 from followspot.runs.job import Job
 from followspot.runs.manifest import read_manifest
+from followspot.runs.measuring.arena import Arena
+from followspot.runs.measuring.labels import Labels
 from followspot.runs.parallel import check_workers, run_tasks
 from followspot.runs.request import Request
 from followspot.runs.storage import files
@@ -24,7 +26,7 @@ from followspot.settings import Settings
 if TYPE_CHECKING:
     from followspot.network.base import Network
 
-SUMMARY = "batch.csv"
+SUMMARY = files.BATCH
 _SUMMARY_SECONDS_PER_ROW = 0.001  # between rewrites, so that a long list is not rewritten each time
 
 
@@ -48,6 +50,14 @@ class _Video(NamedTuple):
     overwrite: bool
     overlay: bool
     progress: bool
+    labels: Labels
+    arena: Arena | None
+
+    def save_notes(self) -> None:
+        """Also for a run that is done, so that --resume takes in a mended manifest."""
+        self.labels.save(self.folder)
+        if self.arena:
+            self.arena.save(self.folder)
 
 
 def run_batch(
@@ -84,11 +94,16 @@ def run_batch(
             name, folder = listing.name, out / listing.name
             try:
                 request = listing.request(settings)
-                video = _Video(table[name], folder, request, overwrite, overlay, progress)
+                arena = Arena.read(path) if (path := listing.options.get("arena")) else None
+                how = overwrite, overlay, progress
+                video = _Video(table[name], folder, request, *how, listing.labels, arena)
                 if not _is_done(video):
                     with request.open_source() as source:
+                        if arena:
+                            arena.check_fits(source.size)
                         sized.append((len(request.span[: source.count]), video))
                     continue
+                video.save_notes()
                 table[name] = _done(table[name], Run.open(folder))
             except FORESEEN as error:
                 table[name] = _failed(table[name], error)
@@ -121,6 +136,7 @@ def _track(video: _Video, network: "Network") -> Outcome:
     else:  # which also lets a task whose worker died go on where it was
         job = Job.resume(video.folder, video.request, network=network)
     with job:
+        video.save_notes()
         job.publish()
         for _ in tqdm(
             job.track(overlay=video.overlay, bursts=True),

@@ -25,7 +25,12 @@ from followspot.runs.request import Request, check_same_source
 from followspot.runs.schedule import PendingTracklet, check_frames, check_source, schedule
 from followspot.runs.storage import files
 from followspot.runs.storage.folder import Run, check_run
-from followspot.runs.storage.opening import check_replaceable, claim_folder, lock_folder
+from followspot.runs.storage.opening import (
+    check_replaceable,
+    claim_folder,
+    forget_other_arena,
+    lock_folder,
+)
 from followspot.runs.storage.origin import Location, Origin
 from followspot.runs.storage.record import Record
 from followspot.runs.storage.review import PinnedSpan, Span
@@ -91,6 +96,7 @@ class Job:
             check_method(request.settings)
             if request.plan.prompts:
                 network = Engine(request.settings, network).network()
+            forget_other_arena(folder, record.source)
             files.remove_run(folder)
             writer = RunWriter(folder, record)
             writer.update()  # first, so that a kill leaves no tables without their record

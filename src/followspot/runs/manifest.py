@@ -11,6 +11,7 @@ from followspot.media.planes import Planes
 from followspot.media.urls import is_url
 from followspot.prompts import DEFAULT_OBJECT
 from followspot.runs import prompt_files
+from followspot.runs.measuring.labels import Labels
 from followspot.runs.planning.edits import check_range
 from followspot.runs.prompt_files import Marking
 from followspot.runs.request import Request, first_frame
@@ -27,6 +28,7 @@ COLUMNS = (
     "direction",
     "fps",
     "planes",
+    "arena",
     *prompt_files.COLUMNS,
 )
 _ALIASES = prompt_files.ALIASES | dict.fromkeys(("source", "file", "path", "filename"), "video")
@@ -41,6 +43,7 @@ class Listing:
     marking: Marking = field(default_factory=Marking)
     options: dict[str, Any] = field(default_factory=dict)
     prompt_files: set[tuple[Path, str, int | None]] = field(default_factory=set)
+    labels: Labels = field(default_factory=Labels)
 
     # Rows that mark nothing: the place, object and frame of each, which other rows must cover.
     unmarked: list[tuple[str, str, int | None]] = field(default_factory=list)
@@ -62,6 +65,7 @@ class Listing:
             self.marking.add_row(cells)
         with located(cells.place):
             name, frame = cells.text("object"), cells.whole("frame")
+            self.labels.add(name, cells.own)
             if path := cells.path("prompts"):
                 # Beside marks, the name is theirs.
                 use = path, DEFAULT_OBJECT if has_marks else name or DEFAULT_OBJECT, frame
@@ -82,7 +86,7 @@ class Listing:
 def read_manifest(path: Path) -> list[Listing]:
     """Paths in it start at its own folder."""
     listings: dict[str, Listing] = {}
-    for cells in read_sheet(path, COLUMNS, _ALIASES):
+    for cells in read_sheet(path, COLUMNS, _ALIASES, "only passed on to `followspot measure`"):
         with located(cells.place):
             video = _video(cells)
             name = _run_name(cells, video)
@@ -129,6 +133,7 @@ def _options(cells: Cells) -> dict[str, Any]:
         "stop": cells.whole("stop"),
         "fps": cells.number("fps"),
         "direction": direction or None,
+        "arena": cells.path("arena"),
         "planes": _planes(cells.text("planes")),
     }
 

@@ -154,5 +154,6 @@ def _protect_inputs(run: Run, out: Path) -> None:
     touched = (target, target.parent) if target.suffix.lower() in IMAGE_SUFFIXES else (target,)
     if any(place.resolve() in touched for place in places):
         raise FollowspotError(f"writing {out} would change the run's source: choose another place")
-    if target in (run.path.resolve() / name for name in (files.RECORD, files.STORE)):
+    own = files.RECORD, files.STORE, files.TRACKS, files.ARENA, files.LABELS
+    if target in (run.path.resolve() / name for name in own):
         raise FollowspotError(f"{out} is part of the run: choose another name")

@@ -10,7 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from followspot.errors import FollowspotError
@@ -41,6 +41,7 @@ class Cells:
     file: Path
     line: int
     separator: str
+    own: Mapping[str, str] = field(default_factory=dict)  # by a person's own headings, as typed
 
     @property
     def place(self) -> str:
@@ -113,16 +114,21 @@ def read_text(path: Path) -> str:
         raise FollowspotError(f"{path} is not UTF-8 text: save it as UTF-8 (CSV UTF-8)") from None
 
 
-def read_sheet(path: Path, columns: Collection[str], aliases: Mapping[str, str]) -> Iterator[Cells]:
-    """The rows below the header, which is the row that names the most of `columns`."""
+def read_sheet(
+    path: Path, columns: Collection[str], aliases: Mapping[str, str], own_use: str = "not used"
+) -> Iterator[Cells]:
+    """The rows below the header, which is the row that names the most of `columns`.
+
+    `own_use` tells the reader what becomes of any other columns.
+    """
     text = read_text(path)
     headers = [
-        ([aliases.get(name, name) for name in map(_column_name, row)], line, separator)
+        ([aliases.get(name, name) for name in map(_column_name, row)], line, separator, row)
         for separator in _SEPARATORS
         for line, row in itertools.islice(_rows(text, separator, path), _HEADER_WITHIN)
     ]
-    header, header_line, separator = max(
-        headers, key=lambda found: len(set(found[0]) & set(columns)), default=([], 0, ",")
+    header, header_line, separator, typed = max(
+        headers, key=lambda found: len(set(found[0]) & set(columns)), default=([], 0, ",", [])
     )
     _check_header(path, header, columns)
     rows = (
@@ -135,12 +141,17 @@ def read_sheet(path: Path, columns: Collection[str], aliases: Mapping[str, str])
         if any(row[len(header) :]):
             raise FollowspotError(f"{path}, line {line}: there are more cells than columns")
         filled.update(place for place, cell in enumerate(row) if cell)
-        yield Cells(dict(zip(header, row, strict=False)), path, line, separator)
+        own = {
+            typed[place] or f"column {place + 1}": unguard_cell(cell)
+            for place, cell in enumerate(row)
+            if cell and header[place] not in columns
+        }
+        yield Cells(dict(zip(header, row, strict=False)), path, line, separator, own)
     unused = [header[n] or f"number {n + 1}" for n in sorted(filled) if header[n] not in columns]
     if unused:
         _log.warning(
-            "%s: these columns are not used: %s. The ones that are read are %s",
-            *(path, ", ".join(unused), ", ".join(columns)),
+            "%s: these columns are %s: %s. The ones that are read are %s",
+            *(path, own_use, ", ".join(unused), ", ".join(columns)),
         )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from followspot.errors import FollowspotError
-from followspot.runs.exports import coco, cvat, davis, mot, yolo
+from followspot.runs.exports import coco, cvat, davis, dlc, mot, yolo
 from followspot.runs.exports.dataset import Dataset
 from followspot.runs.exports.polygons import outline
 from followspot.runs.ledger import Ledger
@@ -22,6 +22,7 @@ class Format(NamedTuple):
     suffix: str | None = None  # a path with this ending gets the annotations alone, as one file
     write_file: Writer | None = None
     is_sequence: bool = True  # it describes every frame of a video, not separate pictures
+    has_images: bool = True
 
 
 FORMATS = {
@@ -31,6 +32,7 @@ FORMATS = {
     "yolo-seg": Format(partial(yolo.write_folder, shape=outline), is_sequence=False),
     "cvat": Format(cvat.write_folder, ".xml", cvat.write_annotations),
     "davis": Format(davis.write_folder),
+    "dlc": Format(dlc.write_folder, ".csv", dlc.write_table, has_images=False),
 }
 
 
@@ -71,6 +73,7 @@ def export(
         ledger = Ledger(run, out)
         folder = stack.enter_context(new_folder(run, out, overwrite, ledger))
         ledger.own.format = format.lower()
+        images &= chosen.has_images
         try:
             source = stack.enter_context(run.open_source()) if images else None
         except FollowspotError as error:

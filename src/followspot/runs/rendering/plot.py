@@ -1,124 +1,184 @@
-"""A figure of a run: paths over the picture, and speed and confidence over time."""
+"""Figures of a run: paths and occupancy over the arena, and speed and confidence over time."""
 
-from array import array
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from math import ceil, nan
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
 from followspot.errors import FollowspotError
-from followspot.media.frames import fit
+from followspot.runs.measuring.arena import Arena
+from followspot.runs.measuring.trajectories import FRAMES, Trajectory, trajectories
 from followspot.runs.outputs import chosen_objects, new_file, tracked_frames
-from followspot.runs.rendering.labels import font_for, shortened
+from followspot.runs.rendering.floor import Floor, lettering
+from followspot.runs.rendering.labels import shortened
 from followspot.runs.storage.folder import Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+KINDS = ("paths", "occupancy", "speed")
 _ENDINGS = (".png", ".svg", ".pdf")
 _MAX_LEGEND_ENTRIES = 40
-_BACKDROP_SIDE = 1280  # pixels
+_MAX_MAPS = 6  # more objects than this share one map
+_CELLS = 32  # along a map's longer side
+PRINT_DPI = 300
+
+Paths = dict[str, Trajectory]
 
 
-class Series(NamedTuple):
-    """One object's values by frame. Its position is NaN while it is hidden or not tracked."""
-
-    time: np.ndarray
-    x: np.ndarray
-    y: np.ndarray
-    confidence: np.ndarray
-
-    @property
-    def speed(self) -> np.ndarray:
-        """Pixels a second since the frame before; NaN unless the object is in sight on both."""
-        steps = np.hypot(np.diff(self.x, prepend=nan), np.diff(self.y, prepend=nan))
-        return steps / np.diff(self.time, prepend=nan)
+def plot(run: Run, out: str | Path, *, overwrite: bool = False, **options: Any) -> Path:
+    """Save `figure(run, **options)` as PNG, SVG or PDF."""
+    dpi = PRINT_DPI if options.get("kind") else 130
+    return save_figure(run, out, overwrite, lambda: figure(run, **options), dpi)
 
 
-def plot(
-    run: Run, out: str | Path, *, objects: Sequence[str] = (), overwrite: bool = False
+def save_figure(
+    run: Run, out: str | Path, overwrite: bool, draw: Callable[[], "Figure"], dpi: int = 130
 ) -> Path:
-    """Save `figure(run)` as PNG, SVG or PDF."""
-    return save_figure(run, out, overwrite, lambda: figure(run, objects))
-
-
-def save_figure(run: Run, out: str | Path, overwrite: bool, draw: Callable[[], "Figure"]) -> Path:
     """Check `out` first, so that nothing is drawn in vain."""
     out = Path(out)
     if out.suffix.lower() not in _ENDINGS:
         raise FollowspotError(f"a plot is one of {', '.join(_ENDINGS)}, not {out.name}")
     with new_file(run, out, overwrite) as path:
-        draw().savefig(path, dpi=130)
+        write_figure(draw(), path, out.suffix[1:].lower(), dpi)
     return out
 
 
-def figure(run: Run, objects: Sequence[str] = ()) -> "Figure":
+def write_figure(drawing: "Figure", file: Path | BinaryIO, ending: str, dpi: int) -> None:
+    from matplotlib import rc_context
+
+    with rc_context({"pdf.fonttype": 42}):  # many journals refuse Type 3, which is the default
+        drawing.savefig(file, format=ending, dpi=dpi)
+
+
+def figure(
+    run: Run,
+    objects: Sequence[str] = (),
+    *,
+    kind: str | None = None,
+    arena: Arena | str | Path | None = None,
+    smooth: float | None = None,
+    fps: float | None = None,
+) -> "Figure":
+    """One of `KINDS`; or with none, the paths, speed and confidence together."""
     from matplotlib.figure import Figure
 
-    first_frame = tracked_frames(run).start
-    all_series = _read_series(run, chosen_objects(run, objects))
-    drawing = Figure(figsize=(13, 4.8), layout="constrained")
-    axes = drawing.subplot_mosaic([["paths", "speed"], ["paths", "confidence"]])
-    paths, speed, confidence = axes["paths"], axes["speed"], axes["confidence"]
-    _draw_backdrop(paths, run, first_frame)
-    lines, colours = [], run.colours
-    for name, series in all_series.items():
-        colour = colours[name]
-        width = 1.6 if len(series.time) < 2000 else 0.5
-        lines += paths.plot(series.x, series.y, color=colour, linewidth=1.25 * width)
-        seen = np.flatnonzero(~np.isnan(series.x))[:1]
-        paths.plot(series.x[seen], series.y[seen], "o", color=colour, markeredgecolor="black")
-        speed.plot(series.time, series.speed, color=colour, linewidth=width)
-        confidence.plot(series.time, series.confidence, color=colour, linewidth=width)
-    speed.sharex(confidence)
-    speed.set(ylabel="speed (pixels/s)", ylim=(0, None), title="Speed, with gaps where hidden")
-    confidence.set(xlabel="time (s)", ylabel="confidence", ylim=(-0.03, 1.03))
-    for chart in (speed, confidence):
-        chart.grid(alpha=0.25)
-        chart.spines[["top", "right"]].set_visible(False)
-    if len(lines) <= _MAX_LEGEND_ENTRIES:
-        _add_legend(drawing, lines, list(all_series))
+    if kind not in (None, *KINDS):
+        raise FollowspotError(f"the kinds of plot are {', '.join(KINDS)}, not {kind!r}")
+    tracked_frames(run)
+    names, everyone = chosen_objects(run, objects), trajectories(run, arena, smooth, fps)
+    paths = {name: everyone[name] for name in names}
+    floor = Floor(run, list(paths.values()))
+    drawing = Figure(layout="compressed" if kind == "occupancy" else "constrained")
+    if kind == "occupancy":
+        _draw_occupancy(drawing, floor, paths)
+        return drawing
+    if kind == "paths":
+        drawing.set_size_inches(floor.inches + np.array([0.7, 0.9]))
+        _draw_paths(drawing.subplots(), floor, paths, run.colours)
+    elif kind == "speed":
+        drawing.set_size_inches(7, 3)
+        _draw_speed(drawing.subplots(), paths, run.colours)
+    else:
+        drawing.set_size_inches(13, 4.8)
+        axes = drawing.subplot_mosaic([["paths", "speed"], ["paths", "confidence"]])
+        _draw_paths(axes["paths"], floor, paths, run.colours)
+        _draw_speed(axes["speed"], paths, run.colours)
+        _draw_series(axes["confidence"], paths, run.colours, lambda p: p.samples["confidence"])
+        axes["speed"].sharex(axes["confidence"])
+        axes["paths"].set(title="Paths, from the dot")
+        axes["speed"].set(xlabel="", title="Speed, with gaps where hidden")
+        axes["confidence"].set(ylabel="confidence", ylim=(-0.03, 1.03))
+    if len(paths) <= _MAX_LEGEND_ENTRIES:
+        _add_legend(drawing, {name: run.colours[name] for name in paths}, 4 if kind else 8)
     return drawing
 
 
-def _read_series(run: Run, names: list[str]) -> dict[str, Series]:
-    values = {name: array("d") for name in names}
-    last_frame: dict[str, int] = {}
-    for row in run.rows():
-        if row.object in values:
-            if last_frame.get(row.object, row.frame) < row.frame - 1:
-                values[row.object].extend([nan] * 4)  # no line across frames that were not tracked
-            last_frame[row.object] = row.frame
-            place = (nan, nan) if row.cx is None or row.cy is None else (row.cx, row.cy)
-            values[row.object].extend((row.time, *place, row.confidence))
-    return {name: Series(*np.reshape(flat, (-1, 4)).T) for name, flat in values.items()}
+def _draw_paths(axes: "Axes", floor: Floor, paths: Paths, colours: dict[str, str]) -> None:
+    floor.draw_picture(axes)
+    for name, path in paths.items():
+        line = _broken(path.position, path.joined)
+        axes.plot(*line.T, color=colours[name], linewidth=1.25 * _width(path))
+        first = path.position[path.visible][:1]
+        axes.plot(*first.T, "o", color=colours[name], markeredgecolor="black")
+    floor.draw_zones(axes)
 
 
-def _draw_backdrop(paths: "Axes", run: Run, frame: int) -> None:
-    width, height = run.frame_size
-    shrink = max(max(width, height) / _BACKDROP_SIDE, 1)
-    with suppress(FollowspotError), run.open_source() as source:  # a plot does not need it
-        small = fit(source.frame(frame).rgb(), (ceil(width / shrink), ceil(height / shrink)))
-        paths.imshow(small // 2, extent=(0, width, height, 0))
-    paths.set(xlim=(0, width), ylim=(height, 0), aspect="equal", title="Paths, from the dot")
-    paths.set(xlabel="x (pixels)", ylabel="y (pixels)")
+def _draw_speed(axes: "Axes", paths: Paths, colours: dict[str, str]) -> None:
+    _draw_series(axes, paths, colours, lambda path: path.speed)
+    path = next(iter(paths.values()))
+    label = f"speed ({path.arena.unit}/{path.clock.unit})"
+    axes.set_ylabel(label, **lettering(label))
+    axes.set_ylim(0, None)
 
 
-def _add_legend(drawing: "Figure", lines: list, names: list[str]) -> None:
-    from matplotlib.font_manager import get_font
+def _draw_series(
+    axes: "Axes", paths: Paths, colours: dict[str, str], values: Callable[[Trajectory], np.ndarray]
+) -> None:
+    for name, path in paths.items():
+        line = _broken(np.column_stack([path.time, values(path)]), path.follows)
+        axes.plot(*line.T, color=colours[name], linewidth=_width(path))
+    axes.set_xlabel(f"time ({_time_unit(paths)})")
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
 
-    fonts = dict.fromkeys(font_for(character) for character in "a" + "".join(names))
+
+def _draw_occupancy(drawing: "Figure", floor: Floor, paths: Paths) -> None:
+    """The time spent in each square of the floor, on one scale of colours for all objects."""
+    from matplotlib.colors import PowerNorm
+
+    side = float(np.max(floor.high - floor.low)) / _CELLS
+    counts = np.ceil((floor.high - floor.low) / side - 1e-6).astype(int)
+    edges = [
+        low + side * np.arange(count + 1) for low, count in zip(floor.low, counts, strict=True)
+    ]
+    maps = {}
+    for name, path in paths.items():
+        seen = ~np.isnan(path.position[:, 0])
+        x, y = path.position[seen].clip([e[0] for e in edges], [e[-1] for e in edges]).T
+        maps[name] = np.histogram2d(x, y, edges, weights=path.duration[seen])[0].T
+    if len(maps) > _MAX_MAPS:
+        maps = {f"all {len(maps)} objects": np.sum(list(maps.values()), axis=0)}
+    columns = len(maps) if len(maps) < 4 else (len(maps) + 1) // 2
+    rows = -(-len(maps) // columns)
+    drawing.set_size_inches((floor.inches + 0.7) * (columns, rows) + (0.9, 0.1))
+    # On a linear scale, one corner where an animal slept would leave all else black.
+    norm = PowerNorm(0.5, 0, max(float(each.max()) for each in maps.values()) or 1)
+    for place, (name, times) in enumerate(maps.items(), 1):
+        axes = drawing.add_subplot(rows, columns, place)
+        mesh = axes.pcolormesh(*edges, times, norm=norm, cmap="magma", rasterized=True)
+        floor.draw_zones(axes)
+        axes.set_title(shortened(name), **lettering(name))
+    drawing.colorbar(mesh, ax=drawing.axes, label=f"time in each square ({_time_unit(paths)})")
+
+
+def _broken(points_n2: np.ndarray, joined: np.ndarray) -> np.ndarray:
+    """With a NaN, which ends a line, between two known points that are not joined."""
+    known = ~np.isnan(points_n2[:, 1])
+    breaks = np.flatnonzero(~joined[:-1] & known[:-1] & known[1:])
+    return np.insert(points_n2, breaks + 1, np.nan, axis=0)
+
+
+def _width(path: Trajectory) -> float:
+    return 1.6 if len(path.time) < 2000 else 0.5
+
+
+def _time_unit(paths: Paths) -> str:
+    unit = next(iter(paths.values())).clock.unit
+    return "frames" if unit == FRAMES else unit
+
+
+def _add_legend(drawing: "Figure", colours: dict[str, str], columns: int) -> None:
+    from matplotlib.lines import Line2D
+
     legend = drawing.legend(
-        lines,
-        ["name"] * len(names),
+        [Line2D([], [], color=colour, linewidth=2) for colour in colours.values()],
+        ["name"] * len(colours),  # a label that starts with "_" would be left out
         loc="outside lower center",
-        ncols=min(len(names), 8),
+        ncols=min(len(colours), columns),
         frameon=False,
-        prop={"family": [get_font(str(path)).family_name for path in fonts]},
     )
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=shortened(name), parse_math=False)  # "$" and a leading "_" stay text
+    for text, name in zip(legend.get_texts(), colours, strict=True):
+        text.set(text=shortened(name), **lettering(name))

@@ -1,7 +1,7 @@
 """The checks and locks that come before a run folder may be written."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import filelock
@@ -9,6 +9,7 @@ import filelock
 from followspot.errors import FollowspotError
 from followspot.runs.storage import files
 from followspot.runs.storage.origin import Origin
+from followspot.runs.storage.record import Record
 
 
 def lock_folder(folder: Path, cleanup: ExitStack) -> None:
@@ -47,6 +48,13 @@ def check_replaceable(folder: Path, source: Origin, overwrite: bool) -> None:
         raise FollowspotError(f"a run in {folder} would replace its own source: use another --out")
     if not overwrite:
         check_vacant(earlier)
+
+
+def forget_other_arena(folder: Path, source: Origin) -> None:
+    """A scale and zones outlive tracking the same source again, but would mislead on another."""
+    with suppress(FollowspotError):
+        if Record.load(folder).source.fingerprint != source.fingerprint:
+            (folder / files.ARENA).unlink(missing_ok=True)
 
 
 def _remove_if_unused(folder: Path) -> None:

@@ -18,6 +18,7 @@ from followspot.geometry import Box
 from followspot.results import Workings
 from followspot.runs.planning.timeline import original
 from followspot.runs.storage.entries import Entry
+from followspot.runs.storage.samples import SAMPLE, samples_of
 
 # A rollback journal, as a write-ahead log needs shared memory, which network folders lack.
 _SCHEMA = """
@@ -34,6 +35,9 @@ CREATE TABLE IF NOT EXISTS results (
 CREATE TABLE IF NOT EXISTS contests (
     frame INTEGER, tracklet TEXT, other TEXT, won INTEGER, x INTEGER, y INTEGER, w INTEGER,
     h INTEGER, PRIMARY KEY (tracklet, frame, other)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS bodies (
+    frame INTEGER, tracklet TEXT, sample BLOB, touches TEXT, PRIMARY KEY (tracklet, frame))
+    WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS workings (
     frame INTEGER, tracklet TEXT, record TEXT, maps BLOB, PRIMARY KEY (frame, tracklet));
 CREATE TABLE IF NOT EXISTS propagations (propagation INTEGER PRIMARY KEY);
@@ -43,7 +47,7 @@ CREATE TABLE IF NOT EXISTS tracklets (
 CREATE TABLE IF NOT EXISTS states (tracklet TEXT PRIMARY KEY, version TEXT, state BLOB);
 COMMIT;
 """
-_BY_FRAME = ("results", "contests", "workings")
+_BY_FRAME = ("results", "contests", "bodies", "workings")
 _COLUMNS = ", ".join(f'"{name}"' for name in Entry._fields)
 _PAGE_ROWS = 2048  # a reader holds the file, and memory, for one page at a time
 _WAIT_SECONDS = 60  # for the file, as readers and the writer take turns
@@ -119,6 +123,28 @@ class Store:
         first = self._ask(f"{query} ORDER BY frame LIMIT 1", start, stop, tracklet)
         last = first and self._ask(f"{query} ORDER BY frame DESC LIMIT 1", start, stop, tracklet)
         return range(first[0][0], last[0][0] + 1) if last else range(0)
+
+    def samples(self, tracklet: str, start: int, stop: int) -> np.ndarray:
+        """Its `SAMPLE` for each frame that has one, ascending. Check `has_bodies` first."""
+        query = "SELECT sample FROM bodies WHERE tracklet = ? AND frame >= ? AND frame < ?"
+        rows = self._ask(f"{query} ORDER BY frame", tracklet, start, stop)
+        return np.frombuffer(b"".join([sample for (sample,) in rows]), SAMPLE)
+
+    def touches(self, tracklet: str, start: int, stop: int) -> list[tuple[int, str]]:
+        """Each frame on which it touches a tracklet of its own pass, with that one's key."""
+        return self._ask(
+            "SELECT frame, value FROM bodies, json_each(touches)"
+            " WHERE tracklet = ? AND frame >= ? AND frame < ? AND touches IS NOT NULL",
+            tracklet,
+            start,
+            stop,
+        )
+
+    def has_bodies(self) -> bool:
+        """Whether every result has its sample. Those tracked by earlier releases have none."""
+        counts = "SELECT (SELECT count(*) FROM results) = (SELECT count(*) FROM bodies)"
+        exists = self._ask("SELECT 1 FROM sqlite_master WHERE name = 'bodies'")
+        return bool(exists and self._ask(counts)[0][0])
 
     def contenders(self) -> list[tuple[str, str, bool, range]]:
         """Each tracklet, other tracklet and outcome that have contests, and over which frames."""
@@ -203,6 +229,13 @@ class StoreWriter:
                 database.execute("INSERT OR IGNORE INTO frames VALUES (?, ?)", (frame, time))
                 database.executemany(
                     f"REPLACE INTO results ({_COLUMNS}) VALUES ({blanks})", entries.values()
+                )
+                database.executemany(
+                    "REPLACE INTO bodies VALUES (?, ?, ?, ?)",
+                    [
+                        (frame, key, sample, json.dumps(touches) if touches else None)
+                        for key, (sample, touches) in samples_of(entries, time).items()
+                    ],
                 )
                 insert_contests(database, contests)
                 database.executemany(
