@@ -88,6 +88,11 @@ class StandInTracker:
         large = Mask.from_array(np.ones((h + 4, w + 4), bool), x - 2, y - 2, size)
         return [replace(usual, mask=small), usual, replace(usual, mask=large)]
 
+    def matte(self, frame, mask):
+        """The mask, with its outermost pixels at three quarters."""
+        inner = cv2.erode(np.pad(mask.crop, 1).view(np.uint8), None)[1:-1, 1:-1]
+        return mask.box, mask.crop * np.uint8(191) + inner * np.uint8(64)
+
     def end(self, name):
         del self._states[name]
 

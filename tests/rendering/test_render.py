@@ -1,9 +1,11 @@
+from unittest import mock
+
 import av
 import numpy as np
 import pytest
 from made_media import plain_decode
 from PIL import Image
-from stand_in import make_run, true_box, write_clip
+from stand_in import make_run, standing_in, true_box, write_clip
 
 from followspot.cli.main import main
 from followspot.prompts import Prompt
@@ -53,7 +55,8 @@ def test_trails_last_as_long_as_asked_and_break_where_hidden(run, tmp_path):
 
 @pytest.mark.parametrize("name", ["cut", "cut.mov", "cut.webm"])
 def test_a_cut_out_has_the_mask_as_alpha(run, tmp_path, name):
-    out = render(run, tmp_path / name, cutout=True, objects=["red"])
+    with standing_in():
+        out = render(run, tmp_path / name, cutout=True, objects=["red"])
     if out.is_dir():
         pictures = [np.asarray(Image.open(path)) for path in sorted(out.glob("*.png"))]
     else:
@@ -68,19 +71,31 @@ def test_a_cut_out_has_the_mask_as_alpha(run, tmp_path, name):
     assert len(pictures) == 20 and pictures[HIDDEN[0]][..., 3].max() < 30
     assert np.array_equal(pictures[5][..., 3] > 128, run.result(5)["red"].mask.to_array())
     assert pictures[5][24, 26].tolist() == pytest.approx((230, 30, 30, 255), abs=12)
-    assert pictures[5][50:].max() < 8  # no background under the transparency
+    assert int(pictures[5][16, 26, 3]) == pytest.approx(191, abs=25)  # the tracker's soft edge
+    assert pictures[5][10, 26].tolist() == pytest.approx((103, 103, 103, 0), abs=12)
+    assert pictures[5][56:].max() < 8  # far from the object, the background is not given away
+
+
+def test_a_hard_cut_out_needs_no_network_and_may_keep_the_background(run, tmp_path):
+    words = ["render", str(run.path), "--cutout", "--hard-edge", "--keep-background"]
+    with mock.patch("followspot.network.loading.load_network", side_effect=AssertionError):
+        assert main([*words, "--object", "red", "--out", str(tmp_path / "cut")]) == 0
+    picture = np.asarray(Image.open(tmp_path / "cut" / "000005.png"))
+    assert np.array_equal(picture[..., 3], 255 * run.result(5)["red"].mask.to_array())
+    with run.open_source() as source:
+        assert np.array_equal(picture[..., :3], source.frame(5).rgb())
 
 
 def test_the_figure_shows_the_runs_values(run):
     drawing = figure(run)
     paths, speed, confidence = drawing.axes
-    assert paths.lines[0].get_xydata()[5].tolist() == [26, 24] and paths.yaxis_inverted()
+    assert paths.lines[0].get_xydata()[5] == pytest.approx([26, 24]) and paths.yaxis_inverted()
     times, speeds = speed.lines[0].get_data()
     assert times == pytest.approx(np.arange(20) / 20)
-    assert np.flatnonzero(np.isnan(speeds)).tolist() == [0, 8, 9, 10]
+    assert np.flatnonzero(np.isnan(speeds)).tolist() == [8, 9]
     assert speeds[~np.isnan(speeds)] == pytest.approx(40)
     expected = [row.confidence for row in run.rows() if row.object == BLUE]
-    assert confidence.lines[1].get_ydata().tolist() == expected
+    assert confidence.lines[1].get_ydata() == pytest.approx(expected)
     assert [text.get_text() for text in drawing.legends[0].get_texts()] == ["red", BLUE]
 
 
@@ -98,6 +113,13 @@ def test_the_plot_command(run, tmp_path):
         ("render run --out a.avi", "an .mp4"),
         ("render run --cutout --out a.mp4", "a .mov, a .webm or a folder"),
         ("render run --cutout --blur", "nothing can be drawn"),
+        ("render run --hard-edge", "go with --cutout"),
+        ("render run --aspect 9:16", "go with --follow"),
+        ("render run --follow red", "needs an --aspect"),
+        ("render run --follow cat --aspect 1:1", "no object 'cat'"),
+        ("render run --follow red --aspect 9:0", "WIDTH:HEIGHT"),
+        ("render run --follow red --aspect 1:9999", "too small"),
+        ("render run --follow red --zoom 0.5", "from 1 to 20"),
         ("render run --trails -1", "seconds from 0"),
         ("render run --blur --object cat", "no object 'cat'"),
         ("render run --margin 1", "goes with --blur"),

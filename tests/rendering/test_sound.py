@@ -10,6 +10,7 @@ from stand_in import make_run
 
 from followspot import Prompt
 from followspot.runs.rendering.blur import Blur
+from followspot.runs.rendering.cutout import Cutout
 from followspot.runs.rendering.render import render
 
 FPS, COUNT, BEEP = 20, 50, 40
@@ -76,8 +77,11 @@ def test_the_sound_stays_with_its_frames(tmp_path, name, first, options):
 
 def test_every_kind_of_video_has_it(tmp_path):
     run = tracked(tmp_path, write_with_beep(tmp_path / "a.mp4"), 30, overlay=True)
-    cut_outs = [render(run, tmp_path / name, cutout=True) for name in ("b.mov", "b.webm")]
-    for out in (run.path / "overlay.mp4", *cut_outs):
+    cut_outs = [
+        render(run, tmp_path / name, cutout=Cutout(soft=False)) for name in ("b.mov", "b.webm")
+    ]
+    crop = render(run, tmp_path / "c.mp4", follow=run.objects[0], aspect="9:16")
+    for out in (run.path / "overlay.mp4", crop, *cut_outs):
         assert beep_and_end(out)[0] == pytest.approx(0.5, abs=0.01)
 
 

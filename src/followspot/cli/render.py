@@ -5,9 +5,11 @@ import argparse
 from followspot.cli.run_options import add_object_option, add_run_options, open_run, progress_bar
 from followspot.errors import FollowspotError
 
+_OTHERS = ("masks", "boxes", "labels", "aspect", "zoom")
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_run_options(parser, "default: overlay.mp4, trails.mp4, blur.mp4 or cutout.mov in DIR")
+    add_run_options(parser, "default: overlay.mp4, or trails, blur, follow or cutout, in DIR")
     parser.add_argument(
         "--trails",
         type=float,
@@ -17,17 +19,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="draw the path behind each object (2 seconds unless given; inf for all of it)",
     )
-    parser.add_argument(
-        "--cutout",
-        action="store_true",
-        help="the objects alone, with alpha, as .mov, .webm or a folder of PNGs",
-    )
     for part in ("masks", "boxes", "labels"):
         parser.add_argument(
-            f"--{part}", action=argparse.BooleanOptionalAction, help="drawn unless --blur is given"
+            f"--{part}",
+            action=argparse.BooleanOptionalAction,
+            help="drawn, except with --blur or --follow",
         )
     parser.add_argument("--no-sound", action="store_true", help="leave the sound out")
     add_object_option(parser)
+    group = parser.add_argument_group("a crop that follows an object")
+    group.add_argument("--follow", metavar="OBJECT", help="the object to keep in frame")
+    group.add_argument("--aspect", metavar="W:H", help="such as 9:16 (default: the source's)")
+    group.add_argument("--zoom", type=float, default=1.0, help="2 halves the crop's sides")
+    group = parser.add_argument_group("a cut-out")
+    for name, text in (
+        ("cutout", "the objects alone, with alpha, as .mov, .webm or a folder of PNGs"),
+        ("hard-edge", "take the mask as alpha, which needs no network"),
+        ("keep-background", "keep the whole picture's colour under the transparency"),
+    ):
+        group.add_argument(f"--{name}", action="store_true", help=text)
     group = parser.add_argument_group("hiding the objects")
     effects = group.add_mutually_exclusive_group()
     for effect, text in (
@@ -52,6 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from followspot.runs.rendering.blur import Blur
+    from followspot.runs.rendering.cutout import Cutout
     from followspot.runs.rendering.render import render
 
     options = {key: getattr(arguments, key) for key in ("effect", "strength", "margin", "gaps")}
@@ -59,9 +70,18 @@ def run(arguments: argparse.Namespace) -> int:
     if given and not arguments.effect:
         raise FollowspotError(f"--{next(iter(given))} goes with --blur, --pixelate or --solid")
     arguments.blur = Blur(**given) if given else False
-    names = {"cutout": "cutout.mov", "blur": "blur.mp4", "trails": "trails.mp4"}
+    if arguments.cutout:
+        arguments.cutout = Cutout(not arguments.hard_edge, arguments.keep_background)
+    elif arguments.hard_edge or arguments.keep_background:
+        raise FollowspotError("--hard-edge and --keep-background go with --cutout")
+    names = {
+        "cutout": "cutout.mov",
+        "follow": "follow.mp4",
+        "blur": "blur.mp4",
+        "trails": "trails.mp4",
+    }
     name = next((names[kind] for kind in names if getattr(arguments, kind)), "overlay.mp4")
-    style = {key: getattr(arguments, key) for key in (*names, "masks", "boxes", "labels")}
+    style = {key: getattr(arguments, key) for key in (*names, *_OTHERS)}
     with progress_bar() as progress:
         out = render(
             open_run(arguments.folder),

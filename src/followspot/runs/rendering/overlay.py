@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import cv2
 import numpy as np
@@ -20,6 +20,9 @@ from followspot.media.prefetch import Background
 from followspot.results import FrameResult, ObjectResult
 from followspot.runs.rendering.canvas import Canvas, Effect
 from followspot.runs.rendering.labels import label_ink
+
+if TYPE_CHECKING:
+    from followspot.runs.rendering.follow import Crop
 
 _MASK_OPACITY = 90  # of 255
 
@@ -47,8 +50,9 @@ class OverlayWriter:
         style: Style | None = None,
         encoder_options: dict[str, str] = QUICK,
         sound: bool = True,
+        crop: "Crop | None" = None,
     ) -> None:
-        self._style = style or Style()
+        self._style, self._crop = style or Style(), crop
         self._painter = _Painter(source.size, colours or {}, self._style)
         self._video = VideoWriter(
             path, source.fps, encoder_options, sound=source.soundtrack() if sound else None
@@ -70,7 +74,8 @@ class OverlayWriter:
         for box in covers:
             canvas.cover(box, self._style.effect, self._style.cells)
         self._painter.draw(canvas, result, frame.time)
-        self._video.add_planes(canvas.planes, frame.time, canvas.bt709)
+        planes = self._crop.of(canvas.planes, frame.index) if self._crop else canvas.planes
+        self._video.add_planes(planes, frame.time, canvas.bt709)
 
     def __enter__(self) -> Self:
         return self

@@ -3,18 +3,11 @@
 import logging
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-import av
-import cv2
-import numpy as np
-
 from followspot.errors import FollowspotError
-from followspot.geometry import Pixels
-from followspot.media.encoding import FINE, VideoWriter, write_image
-from followspot.media.prefetch import FILE_THREADS, Background
+from followspot.media.encoding import FINE
 from followspot.media.sources import Frame, Source
 from followspot.results import FrameResult
 from followspot.runs.outputs import (
@@ -26,18 +19,10 @@ from followspot.runs.outputs import (
     tracked_frames,
 )
 from followspot.runs.rendering.blur import Blur, Covers
+from followspot.runs.rendering.cutout import ALPHA_VIDEOS, Cutout, Cutter, write_cutout
+from followspot.runs.rendering.follow import Crop
 from followspot.runs.rendering.overlay import OverlayWriter, Style
 from followspot.runs.storage.folder import Run
-
-# By ending: the codec, its pixel format and its options.
-_ALPHA_VIDEOS = {
-    ".mov": ("prores", "yuva444p10le", {"profile": "4"}),  # ProRes 4444, for editors
-    ".webm": (
-        "libvpx-vp9",
-        "yuva420p",
-        {"crf": "24", "b": "0", "deadline": "realtime", "cpu-used": "6"},
-    ),
-}
 
 _log = logging.getLogger(__name__)
 
@@ -48,7 +33,10 @@ def render(
     *,
     trails: float = 0.0,
     blur: bool | Blur = False,
-    cutout: bool = False,
+    cutout: bool | Cutout = False,
+    follow: str | None = None,
+    aspect: str | None = None,
+    zoom: float = 1.0,
     masks: bool | None = None,
     boxes: bool | None = None,
     labels: bool | None = None,
@@ -59,16 +47,22 @@ def render(
 ) -> Path:
     """Write an MP4, or with `cutout` a .mov, a .webm or a folder of PNGs with alpha.
 
-    `trails` is in seconds. Masks, boxes and labels are drawn unless the objects are blurred.
-    `objects` leaves all others out. A blur is refused if it may leave an object in view, unless
-    its `gaps` say otherwise.
+    `trails` is in seconds. Masks, boxes and labels are drawn unless the objects are blurred, or
+    a crop is to `follow` one. `objects` leaves all others out. A blur is refused if it may leave
+    an object in view, unless its `gaps` say otherwise.
     """
     out = Path(out)
     if math.isnan(trails) or trails < 0:
         raise FollowspotError(f"a trail lasts a number of seconds from 0, not {trails}")
     if cutout and any((trails, blur, masks, boxes, labels)):
         raise FollowspotError("a cut-out holds the objects alone: nothing can be drawn on it")
-    endings = (*_ALPHA_VIDEOS, "") if cutout else (".mp4",)
+    if follow is None and (aspect is not None or zoom != 1):
+        raise FollowspotError("--aspect and --zoom go with --follow OBJECT")
+    if follow is not None and (cutout or (aspect is None and zoom == 1)):
+        raise FollowspotError(
+            "--follow needs an --aspect such as 9:16, or a --zoom, and no --cutout"
+        )
+    endings = (*ALPHA_VIDEOS, "") if cutout else (".mp4",)
     if out.suffix.lower() not in endings:
         wanted = "a cut-out is a .mov, a .webm or a folder" if cutout else "the video is an .mp4"
         raise FollowspotError(f"{wanted}, not {out.name}")
@@ -76,25 +70,22 @@ def render(
     place = new_file if out.suffix else new_folder
     with run.open_source() as source, place(run, out, overwrite) as path:
         tracked_frames(run)  # which refuses a run that has no results
+        crop = None if follow is None else Crop(run, follow, aspect, zoom)
         how = blur if isinstance(blur, Blur) else Blur()
         covers = _checked_covers(run, source, names, how, progress) if blur else None
         pairs = _only(
             names, frames_with_results(run, source, progress, covers.frames if covers else None)
         )
         if not cutout:
-            drawn = (not blur if choice is None else choice for choice in (masks, boxes, labels))
+            drawn = (not (blur or crop) if c is None else c for c in (masks, boxes, labels))
             style = Style(next(drawn), next(drawn), next(drawn), trails, how.effect, how.cells)
-            with OverlayWriter(path, source, run.colours, style, FINE, sound) as writer:
+            with OverlayWriter(path, source, run.colours, style, FINE, sound, crop) as writer:
                 for frame, result in pairs:
                     writer.add(frame, result, covers.on(frame.index) if covers else ())
-        elif out.suffix:
-            _write_alpha_video(path, source, pairs, sound)
         else:
-            with closing(Background(FILE_THREADS)) as writers:
-                for frame, result in pairs:
-                    writers.submit(
-                        write_image, path / f"{frame.index:06}.png", _cut_out(frame, result)
-                    )
+            cutter = Cutter(run, cutout if isinstance(cutout, Cutout) else Cutout())
+            pictures = ((frame, cutter.cut(frame, result)) for frame, result in pairs)
+            write_cutout(path, source, pictures, out.suffix.lower(), sound)
     return out
 
 
@@ -118,29 +109,3 @@ def _only(
 ) -> Iterator[tuple[Frame, FrameResult]]:
     for frame, result in pairs:
         yield frame, replace(result, objects=tuple(one for one in result if one.object in names))
-
-
-def _cut_out(frame: Frame, result: FrameResult) -> Pixels:
-    """RGBA. What is transparent is also black, so that the file holds none of the background."""
-    width, height = frame.size
-    rgba = np.zeros((height, width, 4), np.uint8)
-    for mask in filter(None, (one.mask for one in result)):
-        x, y, w, h = (int(value) for value in mask.box)
-        opaque = cv2.cvtColor(frame.crop(x, y, w, h), cv2.COLOR_RGB2RGBA)
-        np.copyto(rgba[y : y + h, x : x + w], opaque, where=mask.crop[..., None])
-    return rgba
-
-
-def _write_alpha_video(
-    path: Path, source: Source, pairs: Iterable[tuple[Frame, FrameResult]], sound: bool
-) -> None:
-    ending = path.suffix.lower()
-    codec, pixels, options = _ALPHA_VIDEOS[ending]
-    soundtrack = source.soundtrack() if sound else None
-    with closing(VideoWriter(path, source.fps, options, codec, ending[1:], soundtrack)) as video:
-        for frame, result in pairs:
-            rgba = av.VideoFrame.from_ndarray(_cut_out(frame, result), format="rgba")
-            video.add(
-                rgba.reformat(format=pixels, dst_colorspace="ITU709", dst_color_range="MPEG"),
-                frame.time,
-            )
