@@ -128,3 +128,18 @@ class Driver:
         with self.page.expect_download() as arriving:
             self.button("Download").click()
         return arriving.value
+
+    def draw_arena(self, tool, *points):
+        """In the dialog for measuring."""
+        self.button(tool).click()
+        width = self.page.evaluate("import('./js/store.js').then(({state}) => state.run.size[0])")
+        for x, y in points:
+            box = self["arena-picture"].bounding_box()
+            zoom = box["width"] / width
+            self.page.mouse.click(box["x"] + x * zoom, box["y"] + y * zoom)
+
+    def take(self, button):
+        """The path of the file that a button gives."""
+        with self.page.expect_download() as arriving:
+            self.button(button).click()
+        return arriving.value.path()

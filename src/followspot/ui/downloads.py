@@ -27,10 +27,11 @@ _VIDEOS: dict[str, tuple[str, dict[str, Any], str]] = {
     "blur-allow": ("blur-unchecked.mp4", {"blur": Blur(gaps="allow")}, "--blur --gaps allow"),
     "cutout": ("cutout.mov", {"cutout": True}, "--cutout"),
 }
-KINDS = (*_COPIES, "overlay", *_VIDEOS, "plot", *FORMATS)
+_UPRIGHT = "9:16"
+KINDS = (*_COPIES, "overlay", *_VIDEOS, "follow", "plot", *FORMATS)
 
 
-def prepare(job: Job, kind: str, images: bool, task: Task) -> Path:
+def prepare(job: Job, kind: str, images: bool, task: Task, followed: str = "") -> Path:
     """Write one download, in place of the one before."""
     job.publish()
     run, folder = job.run, job.run.path / _FOLDER
@@ -45,12 +46,18 @@ def prepare(job: Job, kind: str, images: bool, task: Task) -> Path:
             task.done, task.total = counts
 
     if kind in FORMATS:
+        images &= FORMATS[kind].has_images
         out = folder / (kind if images else _annotations_name(kind))
         export(run, kind, out, images=images, progress=progress)
         return _zipped(out, task.check_halt) if out.is_dir() else out
     if kind in _VIDEOS:
         name, style, _ = _VIDEOS[kind]
         return render(run, folder / name, progress=progress, **style)
+    if kind == "follow":
+        followed = followed or run.objects[0]
+        return render(
+            run, folder / "follow.mp4", follow=followed, aspect=_UPRIGHT, progress=progress
+        )
     if kind == "plot":
         from followspot.runs.rendering.plot import plot
 
@@ -77,6 +84,8 @@ def commands(run: Run) -> dict[str, str]:
         words[kind] = [*start, folder / kind]
         words[f"{kind} alone"] = [*start, alone] if alone.suffix else [*start, alone, "--no-images"]
     words |= {kind: ["render", folder, *_VIDEOS[kind][2].split()] for kind in _VIDEOS}
+    for name in run.objects:
+        words[f"follow {name}"] = ["render", folder, f"--follow={name}", "--aspect", _UPRIGHT]
     words["overlay"] = ["render", folder, "--overwrite"]
     lines = {kind: shlex.join(["followspot", *map(str, rest)]) for kind, rest in words.items()}
     return lines | {kind: shlex.quote(str(folder / name)) for kind, name in _COPIES.items()}

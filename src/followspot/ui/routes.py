@@ -153,11 +153,14 @@ def load_model(session: TheSession) -> None:
 
 @router.post("/runs/{key}/export")
 def export(
-    session: TheSession, format: Annotated[str, Body()], images: Annotated[bool, Body()] = False
+    session: TheSession,
+    format: Annotated[str, Body()],
+    images: Annotated[bool, Body()] = False,
+    object: Annotated[str, Body()] = "",
 ) -> None:
     if format not in downloads.KINDS:
         raise FollowspotError(f"the downloads are {', '.join(downloads.KINDS)}, not {format!r}")
-    session.export(format, images)
+    session.export(format, images, object)
 
 
 @router.get("/runs/{key}/download")

@@ -17,6 +17,7 @@ from starlette.concurrency import run_in_threadpool
 
 from followspot.errors import FollowspotError
 from followspot.runs.storage.origin import LostSourceError
+from followspot.ui import measuring
 from followspot.ui.failures import explain
 from followspot.ui.guard import Guard
 from followspot.ui.library import OutsideError
@@ -38,6 +39,7 @@ def create_app(workspace: Workspace) -> Guard:
     app = FastAPI(lifespan=lifespan, openapi_url=None)
     app.state.workspace = workspace
     app.include_router(router)
+    app.include_router(measuring.router)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     for kind in (FollowspotError, OSError, RequestValidationError):

@@ -14,6 +14,7 @@ from followspot.directions import Direction
 from followspot.errors import FORESEEN, FollowspotError
 from followspot.prompts import Prompt
 from followspot.runs.job import Job
+from followspot.runs.measuring.arena import Arena
 from followspot.runs.storage import files
 from followspot.ui import downloads, views
 from followspot.ui.aiming import aimed, untracked_prompts
@@ -146,19 +147,25 @@ class Session:
             self.model.load()
             self._worker.start(task, self._track)
 
-    def export(self, kind: str, images: bool) -> None:
+    def export(self, kind: str, images: bool, followed: str = "") -> None:
         def work(task: Task) -> None:
             self.download = None
             self.job.publish()
             if self.job.blocked and kind in ("tracks", "masks"):
                 raise FollowspotError(f"{self.job.blocked}: close it first")
-            path = downloads.prepare(self.job, kind, images, task)
+            path = downloads.prepare(self.job, kind, images, task, followed)
             name = f"{Path(self.job.run.name).stem}-{path.name}"
             self.download = Download(path, name)
             task.details |= {"name": name, "bytes": path.stat().st_size}
 
         with self._editing:
             self._worker.start(Task("export", format=kind), work)
+
+    def save_arena(self, arena: Arena) -> None:
+        with self._editing:
+            if self._is_closed:
+                raise FollowspotError("this run has been closed")
+            arena.save(self.job.run.path)
 
     def halt(self, how: Halt) -> None:
         with self._editing:
@@ -174,7 +181,7 @@ class Session:
         downloads.discard(run)
         with suppress(*FORESEEN if self.lost else ()):
             self.job.close()
-        if self._is_new and not run.plan.cast:
+        if self._is_new and not run.plan.cast and not (run.path / files.ARENA).exists():
             files.remove_run(run.path)
             with suppress(OSError):  # it holds something of the user's
                 (run.path / files.LOCK).unlink(missing_ok=True)

@@ -9,6 +9,7 @@ import { $ } from "./dom.js";
 import { deleteObject, edit, newObject, select, stepHistory, stepReading } from "./edits.js";
 import { openExport } from "./exports.js";
 import { abandonGesture } from "./marking.js";
+import { openMeasure } from "./measure.js";
 import { editedFrames, isPlannedOn, selectNext, startRename, toggleEnd } from "./objects.js";
 import { openPicker } from "./picker.js";
 import { hold, seek, seekAmong, setRangeEdge, shuttle, togglePlay } from "./player.js";
@@ -145,6 +146,7 @@ export const GROUPS = {
   },
   Page: {
     open: command("Open", ["Ctrl+O"], openPicker, { always: true, when: () => state.root }),
+    measure: command("Scale, zones and measurements", ["A"], openMeasure),
     export: command("Export", ["Ctrl+E"], openExport, { when: isMarked }),
     theme: command("Light or dark", ["D"], toggleTheme, { always: true }),
     shortcuts: command("Keyboard and mouse", ["?"], () => $("shortcuts").showModal(), {

@@ -12,6 +12,7 @@ const GROUPS = {
     ["tracks", "Tracks", "Boxes and confidence, as CSV"],
     ["masks", "Masks", "Run-length masks, JSON lines"],
     ["plot", "Plot", "Paths and speed, as a PNG"],
+    ["dlc", "DeepLabCut", "Body points, for lab tools"],
   ],
   [DATA_SETS]: [
     ["coco", "COCO", "Boxes and masks"],
@@ -28,10 +29,12 @@ const GROUPS = {
     ["blur-cover", "Blur, gaps covered", "The whole frame where one is lost"],
     ["blur-allow", "Blur, gaps left", "May show an object that is lost"],
     ["cutout", "Cut-out", "The objects alone, with alpha"],
+    ["follow", "Follow, 9:16", "A crop on the selected object"],
   ],
 };
 
 const chosen = () => $("formats").querySelector(":checked").value;
+const followed = () => state.selected ?? state.run.objects[0]?.name;
 
 export function openExport() {
   setText("export-error", "");
@@ -72,8 +75,9 @@ function showExport() {
   const format = chosen();
   const isDataSet = GROUPS[DATA_SETS].some(([value]) => value === format);
   const isWriting = isBusy("export");
-  const command =
-    run.commands[isDataSet && !$("export-images").checked ? `${format} alone` : format];
+  const isAlone = format === "dlc" || (isDataSet && !$("export-images").checked);
+  const variant = format === "follow" ? ` ${followed()}` : isAlone ? " alone" : "";
+  const command = run.commands[format + variant];
   setText("track-command", run.commands.track);
   setText("export-command", command);
   $("images-choice").hidden = !isDataSet;
@@ -87,7 +91,7 @@ function showExport() {
 async function start() {
   setText("export-error", "");
   setText("export-status", "");
-  const body = { format: chosen(), images: $("export-images").checked };
+  const body = { format: chosen(), images: $("export-images").checked, object: followed() };
   if (!(await send("export", body, (message) => setText("export-error", message)))) return;
   update({ awaitedExport: state.task?.id });
 }
