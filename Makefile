@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test
+.PHONY: demo test graphs
 
 demo: .venv/installed
 	$(BIN)/followspot demo
@@ -13,6 +13,9 @@ test: .venv/installed-for-tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+graphs: .venv/installed-for-tests
+	$(BIN)/python scripts/export_graphs.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

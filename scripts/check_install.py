@@ -2,10 +2,12 @@
 
     python scripts/check_install.py [WAY...] [--with REQUIREMENT ...]
 
-The ways are pip-wheel, pip-git, uv-wheel and uv-git; the git URL gives the last commit. Each runs
-`followspot demo` and loads the page, with a package named `sam2` installed that fails if it is
-imported, as Meta's must stay out of the way. The way `lowest` has uv install the lowest version
-of every dependency that pyproject.toml admits.
+The ways are pip-wheel, pip-git, uv-wheel and uv-git; the git URL gives the last commit. The way
+`lowest` has uv install the lowest version of every dependency that pyproject.toml admits.
+
+Each way checks that torch was not installed, runs `followspot demo` and loads the page, with a
+package named `sam2` that fails if it is imported, as Meta's must stay out of the way. It prints
+the size of the environment, and the time to the demo's first frame on a first and a later start.
 """
 
 import argparse
@@ -14,6 +16,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 import urllib.parse
 import urllib.request
 from pathlib import Path
@@ -21,6 +24,7 @@ from pathlib import Path
 PROJECT = Path(__file__).resolve().parents[1]
 WAYS = ("pip-wheel", "pip-git", "uv-wheel", "uv-git", "lowest")
 BIN = "Scripts" if os.name == "nt" else "bin"
+HEAVY = ("torch", "transformers", "onnx")
 
 
 def run(*words, **options):
@@ -31,12 +35,13 @@ def output(*words):
     return run(*words, capture_output=True, text=True).stdout.strip()
 
 
-def new_environment(folder):
-    run(sys.executable, "-m", "venv", folder)
+def new_environment(folder, with_pip=True):
+    run(sys.executable, "-m", "venv", folder, *([] if with_pip else ["--without-pip"]))
     return folder / BIN / "python"
 
 
-def install(way, python, uv, wheel, extra):
+def install(way, folder, uv, wheel, extra):
+    python = new_environment(folder, with_pip=way.startswith("pip"))
     target = f"git+{PROJECT.as_uri()}" if way.endswith("git") else wheel
     if way.startswith("pip"):
         run(python, "-m", "pip", "install", "--quiet", target, *extra)
@@ -46,34 +51,58 @@ def install(way, python, uv, wheel, extra):
     else:
         run(uv, "pip", "install", "--quiet", "--python", python, target, *extra)
     packages = Path(output(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"))
+    heavy = [name for name in HEAVY if (packages / name).exists()]
+    assert extra or not heavy, f"a plain install brought {heavy}"
     (packages / "sam2").mkdir()
     (packages / "sam2/__init__.py").write_text("raise SystemExit('sam2 was imported')")
+    return python
 
 
-def try_it(folder):
-    command = folder / "environment" / BIN / "followspot"
-    environment = os.environ | {"FOLLOWSPOT_CACHE": str(folder / "cache")}
-    run(command, "demo", cwd=folder, env=environment)
-    last_row = (folder / "followspot-demo/tracks.csv").read_text().splitlines()[-1].split(",")
+def megabytes(folder):
+    return sum(path.lstat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def run_demo(command, out, environment):
+    """The seconds until tracks.csv has its first row."""
+    table, began, first = out / "tracks.csv", time.monotonic(), None
+    with subprocess.Popen([command, "demo", "--out", out], cwd=out.parent, env=environment) as demo:
+        while demo.poll() is None and first is None:
+            if table.exists() and table.read_bytes().count(b"\n") > 1:
+                first = time.monotonic() - began
+            time.sleep(0.02)
+    assert demo.returncode == 0, "the demo failed"
+    last_row = table.read_text().splitlines()[-1].split(",")
     assert last_row[3] == "1" and int(last_row[5]) > 480, f"the fish was lost: {last_row}"
-    words = [command, "ui", "followspot-demo", "--no-browser", "--port", "0"]
+    return first or time.monotonic() - began
+
+
+def load_page(command, run_folder, environment):
+    words = [command, "ui", run_folder, "--no-browser", "--port", "0"]
+    browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with subprocess.Popen(
-        words, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True
+        words, cwd=run_folder.parent, env=environment, stdout=subprocess.PIPE, text=True
     ) as ui:
         try:
             address = next(m[0] for line in ui.stdout if (m := re.search(r"http://\S+", line)))
-            load_page(address)
+            page = browser.open(address).read().decode()
+            parts = re.findall(r'(?:src|href)="([^"#]+\.(?:js|css))"', page)
+            assert parts, "the page names no script or style"
+            for part in parts:
+                assert browser.open(urllib.parse.urljoin(address, part)).read()
         finally:
             ui.terminate()
 
 
-def load_page(address):
-    browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    page = browser.open(address).read().decode()
-    parts = re.findall(r'(?:src|href)="([^"#]+\.(?:js|css))"', page)
-    assert parts, "the page names no script or style"
-    for part in parts:
-        assert browser.open(urllib.parse.urljoin(address, part)).read()
+def check(way, folder, uv, wheel, extra):
+    python = install(way, folder / "environment", uv, wheel, extra)
+    size, command = megabytes(folder / "environment"), python.with_name("followspot")
+    environment = {name: text for name, text in os.environ.items() if not name.startswith("PYTHON")}
+    environment["FOLLOWSPOT_CACHE"] = str(folder / "cache")
+    download = "from followspot.network.weights import find_weights; find_weights('tiny')"
+    run(python, "-c", download, cwd=folder, env=environment)
+    first, later = (run_demo(command, folder / name, environment) for name in ("first", "later"))
+    load_page(command, folder / "later", environment)
+    print(f"{way} works: {size:.0f} MB, first start {first:.1f} s, later {later:.1f} s", flush=True)
 
 
 def main():
@@ -84,19 +113,12 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         tools = new_environment(Path(name, "tools"))
         run(tools, "-m", "pip", "install", "--quiet", "uv")
-        run(tools, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", name, PROJECT)
+        uv = tools.with_name("uv")
+        run(uv, "build", "--quiet", "--python", tools, "--wheel", "--out-dir", name, PROJECT)
         (wheel,) = Path(name).glob("*.whl")
         for way in options.ways:
             with tempfile.TemporaryDirectory() as scratch:
-                python = new_environment(Path(scratch, "environment"))
-                install(way, python, tools.with_name("uv"), wheel, options.extra)
-                try_it(Path(scratch))
-                names = "torch", "transformers", "onnxruntime"
-                script = f"from importlib.metadata import version as v; print(*map(v, {names}))"
-                print(
-                    f"{way} works, with {', '.join(names)} {output(python, '-c', script)}",
-                    flush=True,
-                )
+                check(way, Path(scratch), uv, wheel, options.extra)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise FollowspotError(
-            f"this needs {module}: run `pip install '.[{extra}]'` in Followspot's folder"
-        ) from error
+        raise FollowspotError(f"this needs {module}: {install_hint(extra)}") from error
+
+
+def install_hint(extra: str) -> str:
+    return f"run `pip install '.[{extra}]'` in Followspot's folder"

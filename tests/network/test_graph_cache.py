@@ -1,12 +1,10 @@
 import os
 import shutil
-import subprocess
 import time
-from pathlib import Path
-from types import SimpleNamespace
 
 import onnxruntime
 import pytest
+from safetensors.numpy import load_file, save_file
 
 from followspot import FollowspotError, Settings, load_network
 from followspot.network import graph_cache
@@ -16,42 +14,58 @@ DAY = 24 * 3600
 
 
 @pytest.fixture
-def exported():
+def built():
+    """The stages whose templates were filled."""
     return []
 
 
 @pytest.fixture
-def cache(network, exported, tmp_path, monkeypatch):
-    """A full cache of its own. Its exporter copies the real graphs, which is much quicker."""
-    real = GraphCache(network.weights, "int8").folder
+def cache(network, built, tmp_path, monkeypatch):
+    """A full cache of the test's own."""
+    real, fill = GraphCache(network.weights, "int8").folder, graph_cache._fill
 
-    def copy(command, **_):
-        for graph in filter(lambda word: word.endswith(".onnx"), command):
-            exported.append(Path(graph).stem)
-            shutil.copyfile(real / Path(graph).name, graph)
-        return subprocess.CompletedProcess(command, 0)
+    def fill_and_note(template, weights, path):
+        built.append(path.stem)
+        fill(template, weights, path)
 
+    shutil.copytree(real, tmp_path / real.name)
     monkeypatch.setenv("FOLLOWSPOT_CACHE", str(tmp_path))
-    monkeypatch.setattr(graph_cache, "subprocess", SimpleNamespace(run=copy))
-    cache = GraphCache(network.weights, "int8")
-    cache.ensure()
-    exported.clear()
-    return cache
+    monkeypatch.setattr(graph_cache, "_fill", fill_and_note)
+    return GraphCache(network.weights, "int8")
 
 
-def test_a_new_side_needs_no_export(cache, exported):
+def test_the_templates_follow_the_definition():
+    from export_graphs import DIGEST_FILE, definition_digest
+
+    assert DIGEST_FILE.read_text().strip() == definition_digest(), "run `make graphs`"
+
+
+@pytest.mark.parametrize("fault", ["missing", "narrower", "wider"])
+def test_weights_that_do_not_fit_are_refused(cache, network, tmp_path, fault):
+    name = "vision_encoder.neck.convs.0.bias"
+    tensors = load_file(network.weights.file)
+    bias = tensors.pop(name)
+    if fault != "missing":
+        tensors[name] = bias[1:] if fault == "narrower" else bias.repeat(2)
+    save_file(tensors, tmp_path / "model.safetensors")
+    shutil.copy(network.weights.folder / "config.json", tmp_path)
+    with pytest.raises(FollowspotError, match=r"could not prepare .* for the CPU"):
+        load_network(Settings(model=tmp_path, device="cpu"))
+
+
+def test_a_new_side_needs_no_new_graph(cache, built):
     load_network(Settings(side=192, fine_side=352, device="cpu"))
-    assert not exported
+    assert not built
 
 
-def test_a_damaged_graph_alone_is_built_again(cache, exported):
+def test_a_damaged_graph_alone_is_built_again(cache, built):
     whole = cache.path("decode").read_bytes()
     cache.path("decode").write_bytes(whole[:-9000] + bytes(100) + whole[-8900:])
     load_network(Settings(device="cpu"))
-    assert (exported, cache.path("decode").read_bytes()) == (["decode"], whole)
+    assert (built, cache.path("decode").read_bytes()) == (["decode"], whole)
 
 
-def test_a_graph_that_fails_to_load_is_kept(cache, exported, monkeypatch):
+def test_a_graph_that_fails_to_load_is_kept(cache, built, monkeypatch):
     def fail(*_, **__):
         raise RuntimeError("std::bad_alloc")
 
@@ -59,7 +73,7 @@ def test_a_graph_that_fails_to_load_is_kept(cache, exported, monkeypatch):
     with pytest.raises(FollowspotError, match="bad_alloc"):
         load_network(Settings(device="cpu"))
     cache.ensure()
-    assert not exported
+    assert not built
 
 
 def test_only_graphs_unused_for_a_month_are_removed(cache, tmp_path):

@@ -9,6 +9,7 @@ from huggingface_hub import constants
 from safetensors.numpy import save_file
 
 from followspot import FollowspotError, Settings, load_network
+from followspot.network import devices
 from followspot.network.weights import FILES, find_weights, same_weights
 
 
@@ -17,12 +18,34 @@ def run_python(*words, **environment):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
 
 
-def test_a_second_start_needs_neither_the_hub_nor_transformers(network):
+def test_a_first_start_needs_neither_the_hub_nor_torch(network, tmp_path):
     script = (
         "import os, sys, followspot as f; f.load_network(f.Settings(device='cpu'));"
-        "print('transformers' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
+        "print({'torch', 'transformers', 'onnx'} & set(sys.modules),"
+        "os.environ['ORT_DISABLE_TELEMETRY'])"
     )
-    assert run_python("-c", script, HF_HUB_OFFLINE="1").stdout == "False 1\n"
+    done = run_python("-c", script, HF_HUB_OFFLINE="1", FOLLOWSPOT_CACHE=str(tmp_path))
+    assert (done.stdout, done.stderr) == ("set() 1\n", "")
+
+
+@pytest.fixture
+def without_torch(monkeypatch):
+    monkeypatch.setitem(sys.modules, "followspot.network.stages.assembly", None)
+    devices._suggest_torch.cache_clear()
+
+
+@pytest.mark.parametrize("setting", ["device=cuda", "device=mps", "precision=bfloat16"])
+def test_what_needs_torch_says_what_to_install(without_torch, setting):
+    with pytest.raises(FollowspotError, match=r"needs torch.*pip install '\.\[gpu\]'"):
+        load_network(Settings(device="cpu").with_assignments([setting]))
+
+
+def test_a_gpu_that_goes_unused_is_mentioned_once(without_torch, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(devices, "_LINUX_GPU_NODES", (str(tmp_path),))
+    assert (devices.choose_device("cpu"), capsys.readouterr().err) == ("cpu", "")
+    assert [devices.choose_device("auto") for _ in range(2)] == ["cpu", "cpu"]
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "pip install '.[gpu]'" in line
 
 
 def test_a_failed_download_is_one_line_and_leaves_no_folder(demo, tmp_path):
@@ -50,6 +73,15 @@ def test_a_folder_of_something_else_is_refused(tmp_path, config):
         (tmp_path / "config.json").write_text(config)
     with pytest.raises(FollowspotError, match=r"is not a SAM 2\.1 video model"):
         load_network(Settings(model=tmp_path))
+
+
+def test_an_encoder_of_another_layout_is_refused(network, tmp_path):
+    config = json.loads((network.weights.folder / "config.json").read_bytes())
+    config["vision_config"]["backbone_config"]["global_attention_blocks"] = [4, 7, 9]
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "model.safetensors").symlink_to(network.weights.file)
+    with pytest.raises(FollowspotError, match=r"is not a SAM 2\.1 video model"):
+        find_weights(str(tmp_path))
 
 
 def test_a_missing_device_is_refused():

@@ -10,7 +10,7 @@ from transformers import Sam2VideoModel
 
 from followspot import Settings, load_network
 from followspot.network.base import Call
-from followspot.network.scheduling import plan_threads
+from followspot.network.onnx_backend import plan_threads
 from followspot.network.stages.encoder import IMAGENET_DEVIATION, IMAGENET_MEAN, Encoder
 
 

@@ -8,7 +8,7 @@ from transformers import Sam2VideoModel
 from followspot.network.base import Call
 from followspot.network.batches import BatchNetwork
 from followspot.network.stages.encoder import IMAGENET_DEVIATION, IMAGENET_MEAN
-from followspot.network.stages.positions import cell_places
+from followspot.network.stages.layers import cell_places
 from followspot.tracking.frames import Encoding, shrunk
 from followspot.tracking.segmenter import decode_call
 

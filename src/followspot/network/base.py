@@ -10,7 +10,7 @@ from followspot.geometry import Floats
 from followspot.network.weights import Weights
 
 Stage = Literal["encode", "attend", "decode", "memorise"]
-STRIDE = 16  # pixels a cell
+STRIDE = 16  # the side in pixels of a cell, which is one token of the coarse features
 
 
 class Output(Protocol):
@@ -25,8 +25,11 @@ Outputs = tuple[Output, ...]
 
 
 class Call(NamedTuple):
-    """One stage on one window. Inputs are those of the stage's `forward`, without the batch:
-    arrays, earlier outputs, or lists of either, which stand for their concatenation."""
+    """A request to run one stage on one window, which is `cells` cells a side.
+
+    `inputs` are the arguments of the stage's `forward`, without the batch axis. Each is an array,
+    an earlier call's output, or a list of those to be concatenated.
+    """
 
     stage: Stage
     cells: int
@@ -48,7 +51,7 @@ class Network(ABC):
 
     @abstractmethod
     def prepare(self, sides: Sequence[int]) -> None:
-        """Do now whatever the first use of these window sizes would have to wait for."""
+        """Load what these window sizes need, so that the first frame does not wait for it."""
 
     def dense_prompt(self, mask_ss: Floats) -> Floats:
         """A given mask as SAM 2 feeds it to the decoder, at a quarter of its side."""

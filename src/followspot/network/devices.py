@@ -1,23 +1,73 @@
 """What this machine has to compute on."""
 
+import importlib
+import platform
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from followspot.errors import FollowspotError
+from followspot.errors import FollowspotError, install_hint
 
-_LINUX_GPU_NODES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
+_LINUX_GPU_NODES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # NVIDIA's, AMD's and WSL's
 _chosen_threads: int | None = None
 
 
+def choose_device(asked: str) -> str:
+    if asked == "auto":
+        device = "cuda" if count_gpus() else "mps" if _has_mps() else "cpu"
+        if device == "cpu" and _has_gpu_driver() and _torch() is None:
+            _suggest_torch()
+        return device
+    kind, _, number = asked.partition(":")
+    if kind != "cpu":
+        require_torch(f"the device {asked}")
+    if (kind == "cuda" and int(number or 0) >= count_gpus()) or (kind == "mps" and not _has_mps()):
+        raise FollowspotError(f"the device {asked} is not available here; try --device cpu")
+    return asked
+
+
+def require_torch(purpose: str) -> Any:
+    if (torch := _torch()) is None:
+        raise FollowspotError(f"{purpose} needs torch and transformers: {install_hint('gpu')}")
+    return torch
+
+
 def count_gpus() -> int:
-    # Asking torch takes seconds, which a machine with no GPU driver can be spared.
+    """The CUDA devices that can be used."""
+    # Importing torch takes seconds, which a machine with no GPU driver is spared.
     if sys.platform == "linux" and not any(Path(node).exists() for node in _LINUX_GPU_NODES):
         return 0
-    import torch
+    return torch.cuda.device_count() if (torch := _torch()) else 0
 
-    return torch.cuda.device_count()
+
+def _has_mps() -> bool:
+    torch = _torch() if sys.platform == "darwin" else None
+    return torch is not None and torch.backends.mps.is_available()
+
+
+def _has_gpu_driver() -> bool:
+    """Whether there is a GPU that PyTorch's usual build could use: NVIDIA's or Apple's."""
+    if sys.platform == "darwin":
+        return platform.machine() == "arm64"
+    return Path(_LINUX_GPU_NODES[0]).exists() or shutil.which("nvidia-smi") is not None
+
+
+def _torch() -> Any:
+    """None unless the stages can be imported, which also takes a transformers that has SAM 2."""
+    try:
+        importlib.import_module("followspot.network.stages.assembly")
+    except ImportError:
+        return None
+    return importlib.import_module("torch")
+
+
+@cache
+def _suggest_torch() -> None:
+    print(f"followspot: using the CPU; to use the GPU, {install_hint('gpu')}", file=sys.stderr)
 
 
 def count_cores() -> int:
@@ -52,20 +102,3 @@ def thread_limit(threads: int | None) -> Iterator[None]:
     finally:
         _chosen_threads = before[0]
         cv2.setNumThreads(before[1])
-
-
-def _has_mps() -> bool:
-    if sys.platform != "darwin":
-        return False
-    import torch
-
-    return torch.backends.mps.is_available()
-
-
-def choose_device(asked: str) -> str:
-    if asked == "auto":
-        return "cuda" if count_gpus() else "mps" if _has_mps() else "cpu"
-    kind, _, number = asked.partition(":")
-    if (kind == "cuda" and int(number or 0) >= count_gpus()) or (kind == "mps" and not _has_mps()):
-        raise FollowspotError(f"the device {asked} is not available here; try --device cpu")
-    return asked

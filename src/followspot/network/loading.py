@@ -2,8 +2,8 @@
 
 from followspot.errors import FollowspotError
 from followspot.network.base import Network
-from followspot.network.devices import choose_device, count_threads
-from followspot.network.graphs import GraphNetwork
+from followspot.network.devices import choose_device, count_threads, require_torch
+from followspot.network.onnx_backend import GraphNetwork
 from followspot.network.weights import find_weights
 from followspot.settings import Settings
 
@@ -19,11 +19,9 @@ def load_network(settings: Settings | None = None, threads: int | None = None) -
     if device == "cpu" and precision in ("int8", "float32"):
         network = GraphNetwork(weights, precision, threads)
     else:
-        import torch
-
+        require_torch(f"precision={precision}").set_num_threads(threads)
         from followspot.network.batches import BatchNetwork
 
-        torch.set_num_threads(threads)
         network = BatchNetwork(weights, device, precision)
     network.prepare(settings.sides)
     return network

@@ -33,7 +33,7 @@ def encoder_constants(
     constants |= {f"grid{stride}": grids[stride] for stride in STRIDES[:3]}
     for stride, window in zip(STRIDES[2:], windows[2:], strict=True):
         grid = grids[stride]
-        queries = _windows(grid, min(window, len(grid)))  # the answer to padding is not needed
+        queries = _windows(grid, min(window, len(grid)))  # padding needs no queries
         constants[f"keys{stride}"] = _windows(grid, window)
         constants[f"queries{stride}"] = queries
         constants[f"slots{stride}"] = _inverse(queries, tiles, grid.size)

@@ -15,7 +15,14 @@ from followspot.geometry import Floats
 from followspot.settings import MODELS
 
 FILES = ("config.json", "model.safetensors")
-_SIZE_BY_DEPTH = {12: "tiny", 16: "small", 24: "base-plus", 48: "large"}  # Hiera's blocks
+# What tells the sizes apart in Hiera's configuration, and is fixed in their graph templates.
+_LAYOUT = ("blocks_per_stage", "global_attention_blocks", "num_attention_heads_per_stage")
+_SIZES: dict[tuple, str] = {
+    ((1, 2, 7, 2), (5, 7, 9), (1, 2, 4, 8)): "tiny",
+    ((1, 2, 11, 2), (7, 10, 13), (1, 2, 4, 8)): "small",
+    ((2, 3, 16, 3), (12, 16, 20), (2, 4, 8, 16)): "base-plus",
+    ((2, 6, 36, 4), (23, 33, 43), (2, 4, 8, 16)): "large",
+}
 
 
 class _Pin(NamedTuple):
@@ -57,6 +64,10 @@ class Weights:
     def file(self) -> Path:
         return self.folder / "model.safetensors"
 
+    def names(self) -> list[str]:
+        with safe_open(self.file, framework="np") as tensors:
+            return tensors.keys()
+
     def tensor(self, name: str) -> Floats:
         with safe_open(self.file, framework="np") as tensors:
             return np.asarray(tensors.get_tensor(name), np.float32)
@@ -74,6 +85,12 @@ def find_weights(model: str) -> Weights:
     if weights.sha256 != pin.sha256:
         raise FollowspotError(f"{weights.file.resolve()} is damaged: delete it and run again")
     return replace(weights, name=name, revision=pin.commit)
+
+
+def download_config(size: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download(_HUB_PREFIX + size, FILES[0], revision=_PINS[size].commit))
 
 
 def same_weights(stored: Mapping[str, str], loaded: Mapping[str, str]) -> bool:
@@ -98,13 +115,10 @@ def _content(description: Mapping[str, str]) -> str:
 
 def _read(folder: Path) -> Weights:
     try:
-        hiera = json.loads((folder / "config.json").read_bytes())["vision_config"][
-            "backbone_config"
-        ]
-        size, windows = (
-            _SIZE_BY_DEPTH[sum(hiera["blocks_per_stage"])],
-            hiera["window_size_per_stage"],
-        )
+        config = json.loads((folder / "config.json").read_bytes())
+        hiera = config["vision_config"]["backbone_config"]
+        size = _SIZES[tuple(tuple(hiera[key]) for key in _LAYOUT)]
+        windows = hiera["window_size_per_stage"]
         digest = file_sha256(folder / "model.safetensors")
         weights = Weights(str(folder), folder, digest, digest, size, tuple(windows))
         weights.tensor("occlusion_spatial_embedding_parameter")  # only SAM 2.1 for video has it

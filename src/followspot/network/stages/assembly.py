@@ -15,6 +15,13 @@ from followspot.network.stages.decoder import Decoder
 from followspot.network.stages.encoder import Encoder
 from followspot.network.stages.memory import MemoryEncoder
 
+STAGES: dict[Stage, Any] = {
+    "encode": Encoder,
+    "attend": MemoryAttention,
+    "decode": Decoder,
+    "memorise": MemoryEncoder,
+}
+
 
 def load_stages(
     folder: Path, device: str = "cpu", dtype: torch.dtype = torch.float32
@@ -22,12 +29,7 @@ def load_stages(
     with _quietly():
         sam = Sam2VideoModel.from_pretrained(folder, dtype=torch.float32, use_safetensors=True)
     sam.requires_grad_(False)
-    stages: dict[Stage, Any] = {
-        "encode": Encoder(sam),
-        "attend": MemoryAttention(sam),
-        "decode": Decoder(sam),
-        "memorise": MemoryEncoder(sam),
-    }
+    stages = {name: build(sam) for name, build in STAGES.items()}
     for stage in stages.values():
         stage.eval().requires_grad_(False).to(device)
         for name, tensor in (*stage.named_parameters(), *stage.named_buffers()):

@@ -6,25 +6,31 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from followspot.network.stages.folding import chained, linear
-from followspot.network.stages.operators import Rotation, attend, rotate
-from followspot.network.stages.positions import cell_places, frequencies, rotary_code, sine_code
+from followspot.network.stages.layers import (
+    Rotation,
+    StageModule,
+    attend,
+    cell_places,
+    chained,
+    frequencies,
+    linear,
+    rotary_code,
+    rotate,
+    sine_code,
+)
 
 WIDTH = 256
 MEMORY_WIDTH = 64
 TOKENS_PER_POINTER = WIDTH // MEMORY_WIDTH
 
 
-class MemoryAttention(nn.Module):
+class MemoryAttention(StageModule):
     def __init__(self, sam: Any) -> None:
         super().__init__()
         self.layers = nn.ModuleList(_Layer(layer) for layer in sam.memory_attention.layers)
         self.norm = sam.memory_attention.layer_norm
         self.temporal_rows = nn.Buffer(sam.memory_temporal_positional_encoding.detach().flatten(1))
         self.pointer_time = sam.temporal_positional_encoding_projection_layer
-
-    def constants(self, cells: int) -> dict[str, Tensor]:
-        return {}
 
     def forward(
         self,
@@ -43,7 +49,7 @@ class MemoryAttention(nn.Module):
         pointers = pointers.reshape(batch, -1, MEMORY_WIDTH)
         keys = torch.cat([token_keys, pointer_keys.reshape(batch, -1, MEMORY_WIDTH)], dim=1)
         values = torch.cat([tokens, pointers], dim=1)
-        # Pointers have no place, and place (0, 0) is the rotation that changes nothing.
+        # SAM 2 does not rotate object pointers. They get place (0, 0), whose angles are all zero.
         key_places = torch.cat([places, torch.zeros_like(pointers[..., :2])], dim=1)
         key_rotation = tuple(part.type_as(keys) for part in rotary_code(key_places, WIDTH))
         own_places = cell_places(cells, coarse.device)[None]
@@ -67,7 +73,7 @@ class _Layer(nn.Module):
         self.norms = nn.ModuleList([stock.layer_norm1, stock.layer_norm2, stock.layer_norm3])
         self.own_query, self.own_key = _unpaired(own.q_proj, WIDTH**-0.5), _unpaired(own.k_proj)
         self.query, self.key = _unpaired(cross.q_proj, WIDTH**-0.5), _unpaired(cross.k_proj)
-        # With one head, attending to unprojected values and projecting after is the same sum.
+        # With one head, the value projection can follow attention, and so fold into the output's.
         self.own_output = chained(own.v_proj, own.o_proj)
         self.output = chained(cross.v_proj, cross.o_proj)
         self.widen, self.narrow = stock.linear1, stock.linear2

@@ -6,11 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from followspot.network.stages.folding import linear
-from followspot.network.stages.positions import cell_places
+from followspot.network.stages.layers import StageModule, cell_places, linear
 
 
-class Decoder(nn.Module):
+class Decoder(StageModule):
     def __init__(self, sam: Any) -> None:
         super().__init__()
         stock, prompts = sam.mask_decoder, sam.prompt_encoder
@@ -31,9 +30,6 @@ class Decoder(nn.Module):
         self.quality_head = stock.iou_prediction_head
         self.presence_head = stock.pred_obj_score_head
         self.pointer_head = sam.object_pointer_proj
-
-    def constants(self, cells: int) -> dict[str, Tensor]:
-        return {}
 
     def forward(
         self,

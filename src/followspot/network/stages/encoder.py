@@ -10,20 +10,19 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from followspot.network.base import STRIDE
-from followspot.network.stages.folding import chained, linear, scaled
-from followspot.network.stages.operators import attend_heads
+from followspot.network.stages.layers import StageModule, attend_heads, chained, linear, scaled
 from followspot.network.tiles import STRIDES, encoder_constants
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 
 
-class Encoder(nn.Module):
+class Encoder(StageModule):
     def __init__(self, sam: Any) -> None:
         super().__init__()
         hiera = sam.vision_encoder.backbone
         self.patches = hiera.patch_embed
-        self.embeddings = [each.numpy() for each in (hiera.pos_embed, hiera.pos_embed_window)]
+        self.embeddings = (hiera.pos_embed, hiera.pos_embed_window)
         self.windows = hiera.config.window_size_per_stage
         self.blocks, stride = nn.ModuleList(), STRIDES[0]
         for stock in hiera.blocks:
@@ -31,7 +30,7 @@ class Encoder(nn.Module):
             stride = block.stride_out
         stride32, stride16, stride8, stride4 = sam.vision_encoder.neck.convs
         self.from_stride16 = chained(stride16)
-        # Only the neck reads the last block, which therefore writes the neck's narrower output.
+        # Only the neck reads the last block's output, so its projection is folded into that block.
         block.narrow, block.skip = chained(block.narrow, stride32), scaled(stride32, bias=False)
         # The neck widens the fine levels to 256 channels and the decoder at once narrows them.
         self.from_stride8 = chained(stride8, sam.mask_decoder.conv_s1)
@@ -40,8 +39,7 @@ class Encoder(nn.Module):
         self.deviation = nn.Buffer(torch.tensor(IMAGENET_DEVIATION)[:, None, None] * 255)
 
     def constants(self, cells: int) -> dict[str, Tensor]:
-        """Inputs that depend only on the window's size."""
-        background, tile_position = self.embeddings
+        background, tile_position = (each.detach().numpy() for each in self.embeddings)
         arrays = encoder_constants(cells * STRIDE, background, tile_position, self.windows)
         return {name: torch.from_numpy(each).to(self.mean.device) for name, each in arrays.items()}
 
@@ -78,14 +76,15 @@ class _Block(nn.Module):
         width = query.out_features // self.heads
         self.query: nn.Module = scaled(query, width**-0.5)
         self.pooled_query: nn.Module = nn.Identity()
-        # A softmax ignores the keys' bias and passes on the values'. Without either, SAM 2's
-        # padding gives keys and values of zero.
+        # The keys' bias cancels in the softmax, and the values' bias moves to `output`. With no
+        # biases, the keys and values of a window's padding are simply zeros.
         self.key: nn.Module = scaled(key, bias=False)
         self.value: nn.Module = scaled(value, bias=False)
         mixing = torch.eye(query.out_features)
         self.shares_keys = key.in_features <= width
         if self.shares_keys:
-            # Heads are as wide as the tokens, so they can attend to the tokens themselves.
+            # A head is as wide as a token, so the tokens can serve as keys and values as they are:
+            # the key projection moves to the queries, and the value projection to `output`.
             to_keys = linear(torch.block_diag(*key.weight.split(width)).T)
             mixing = torch.block_diag(*value.weight.split(width))
             self.key = self.value = nn.Identity()
@@ -119,7 +118,7 @@ class _Block(nn.Module):
     def _attend_within(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         if not self.shares_keys:
             return attend_heads(query, key, value, self.heads, self.is_global)
-        # Each head's query is then just one more query.
+        # All heads share the keys, so their queries run as one head with more queries.
         query = query.unflatten(2, (self.heads, -1)).flatten(1, 2)
         return attend_heads(query, key, value, 1, self.is_global)
 

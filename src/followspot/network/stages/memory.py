@@ -5,10 +5,10 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from followspot.network.stages.folding import chained, scaled
+from followspot.network.stages.layers import StageModule, chained, scaled
 
 
-class MemoryEncoder(nn.Module):
+class MemoryEncoder(StageModule):
     def __init__(self, sam: Any) -> None:
         super().__init__()
         stock = sam.memory_encoder
@@ -18,9 +18,6 @@ class MemoryEncoder(nn.Module):
         *inner, last = stock.memory_fuser.layers
         self.fuse = nn.Sequential(*map(_FuserBlock, inner), _FuserBlock(last, stock.projection))
         self.occlusion = sam.occlusion_spatial_embedding_parameter
-
-    def constants(self, cells: int) -> dict[str, Tensor]:
-        return {}
 
     def forward(
         self,

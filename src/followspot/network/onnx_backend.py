@@ -1,30 +1,34 @@
 """The stages run by ONNX Runtime, which is how a CPU runs them: in 8 bits, or exactly."""
 
-import os
+import heapq
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from followspot.errors import FollowspotError
 from followspot.network.base import STRIDE, Call, Network, Outputs, Stage
-from followspot.network.graph_cache import GraphCache
-from followspot.network.scheduling import plan_threads, team_size
+from followspot.network.graph_cache import GraphCache, import_runtime, open_session
 from followspot.network.tiles import encoder_constants
 from followspot.network.weights import Weights
 
+# Windows up to this side gain little from several threads, and need little memory, so several of
+# them may run at once on one thread each.
+SMALL_SIDE = 448
+MAX_SMALL_THREADS = 8  # twice as many gain 6% at a side of 224
+_COST_OF_A_CELL: dict[Stage, int] = {"encode": 14, "attend": 5, "decode": 1, "memorise": 1}
+_SERIAL_SHARE = 0.2  # of a call's time at a side of 224, which more threads do not shorten
+
 
 class GraphNetwork(Network):
-    """No calls are stacked: 8-bit activations are scaled by their range, so objects would sway
-    each other. The number of threads changes no result."""
+    """Calls are never batched: 8-bit activations are scaled by the range of the whole batch, so
+    one object would change another's result. The number of threads changes no result."""
 
     def __init__(self, weights: Weights, precision: str, threads: int) -> None:
         super().__init__(weights, "cpu", precision)
-        # ONNX Runtime reports usage to its maker unless this is set before it is imported.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         self._cache, self._threads = GraphCache(weights, precision), threads
         self._sessions: dict[tuple[Stage, int], Any] = {}
         self._opening = threading.Lock()
@@ -75,24 +79,63 @@ class GraphNetwork(Network):
             return self._sessions[stage, threads]
 
     def _open(self, stage: Stage, threads: int) -> Any:
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
+        options = import_runtime().SessionOptions()
         options.intra_op_num_threads = threads
-        options.log_severity_level = 4  # its errors are raised too
         # Each stage has its own threads, which must not spin while the next stage works.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        # A plan of its memory gains no speed, and would be kept for every length of memories.
+        # Memory patterns gain no speed here, and one would be kept for every shape of input.
         options.enable_mem_pattern = False
         path = self._cache.path(stage)
         try:
-            return onnxruntime.InferenceSession(
-                path,
-                options,
-                ["CPUExecutionProvider"],
-                enable_fallback=False,
-                disabled_optimizers=["SkipLayerNormFusion"],  # slower than the two that it fuses
-            )
+            # That fusion is slower than the two operators that it replaces.
+            return open_session(path, options, without=["SkipLayerNormFusion"])
         except Exception as error:  # its errors share no base class
             raise FollowspotError(f"could not load {path}: {error}") from error
+
+
+class ThreadPlan(NamedTuple):
+    """Indices of calls, the costliest first."""
+
+    in_turn: list[int]  # each on a team of threads
+    side_by_side: list[int]  # each on one thread, afterwards
+
+
+def team_size(side: int, threads: int) -> int:
+    """How many threads share one call."""
+    return threads if side > SMALL_SIDE else min(threads, MAX_SMALL_THREADS)
+
+
+def plan_threads(calls: Sequence[Call], threads: int) -> ThreadPlan:
+    """Which calls run in turn on a team of threads, and which side by side on one thread each.
+
+    One thread each is the most efficient, but leaves threads idle while a long call ends. So the
+    longest calls go to the team, as many of them as gives the least estimated time.
+    """
+    if threads == 1 or len(calls) == 1:
+        return ThreadPlan(list(range(len(calls))), [])
+    sides = [call.cells * STRIDE for call in calls]
+    costs = [_COST_OF_A_CELL[call.stage] * call.cells**2 for call in calls]
+    large = [index for index, side in enumerate(sides) if side > SMALL_SIDE]
+    small = [index for index, side in enumerate(sides) if side <= SMALL_SIDE]
+    small.sort(key=lambda index: -costs[index])
+
+    def estimate(count: int) -> float:
+        teams = sum(costs[k] / _speedup(sides[k], threads) for k in small[:count])
+        return teams + _makespan([costs[k] for k in small[count:]], threads)
+
+    count = min(range(min(len(small), 2 * threads) + 1), key=estimate)
+    return ThreadPlan(large + small[:count], small[count:])
+
+
+def _speedup(side: int, threads: int) -> float:
+    """Amdahl's law."""
+    serial = _SERIAL_SHARE * 224 / side
+    return 1 / (serial + (1 - serial) / team_size(side, threads))
+
+
+def _makespan(costs: Sequence[int], threads: int) -> int:
+    """When the last thread ends, if each takes the next call as soon as it is free."""
+    ends = [0] * threads
+    for cost in costs:
+        heapq.heapreplace(ends, ends[0] + cost)
+    return max(ends)
