@@ -7,6 +7,8 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from followspot import FollowspotError, Settings, load_network
+from followspot.cli.demo import _put_clip
+from followspot.media import demo_clip
 from followspot.network import graph_cache
 from followspot.network.graph_cache import GraphCache
 
@@ -94,3 +96,12 @@ def test_only_graphs_unused_for_a_month_are_removed(cache, tmp_path):
     os.utime(cache.folder, (0, 0))
     cache.ensure()
     assert set(tmp_path.iterdir()) == kept
+
+
+def test_the_demos_clip_is_drawn_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLLOWSPOT_CACHE", str(tmp_path / "cache"))
+    drawings = iter([b"first", b"second"])
+    monkeypatch.setattr(demo_clip, "write_demo_clip", lambda path: path.write_bytes(next(drawings)))
+    for name in "ab":
+        _put_clip(tmp_path / name)
+        assert (tmp_path / name).read_bytes() == b"first"

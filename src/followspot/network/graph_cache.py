@@ -28,6 +28,10 @@ UNUSED_SECONDS = 30 * 24 * 3600  # after which another version's or model's grap
 _FOLDER_NAME = re.compile(rf"({'|'.join(MODELS)})-(int8|float32)-[0-9a-f]{{16}}")
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("FOLLOWSPOT_CACHE") or user_cache_path("followspot"))
+
+
 def template_path(size: str, stage: Stage, precision: str) -> Path:
     """Only the encoder differs between the sizes."""
     name = f"{stage}-{size}" if stage == "encode" else stage
@@ -60,8 +64,7 @@ class GraphCache:
         }
         digest = hashlib.sha256(f"{weights.sha256} {version('onnxruntime')}".encode())
         digest.update(b"".join(self._templates.values()))
-        root = Path(os.environ.get("FOLLOWSPOT_CACHE") or user_cache_path("followspot"))
-        self.folder = root / f"{weights.size}-{precision}-{digest.hexdigest()[:16]}"
+        self.folder = cache_folder() / f"{weights.size}-{precision}-{digest.hexdigest()[:16]}"
 
     def path(self, stage: Stage) -> Path:
         return self.folder / f"{stage}.onnx"
