@@ -2,13 +2,13 @@
 
 import dataclasses
 import difflib
-import math
 import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from followspot.errors import FollowspotError
 
@@ -26,8 +26,6 @@ _PRESETS: dict[str, dict[str, Any]] = {
 PRESETS = tuple(_PRESETS)
 MODELS = ("tiny", "small", "base-plus", "large")
 OPTIONS = ("preset", "view", "method", "model", "device")  # the command has a --NAME for each
-_SWITCH_WORDS = {"true": True, "on": True, "yes": True, "1": True}
-_SWITCH_WORDS |= {"false": False, "off": False, "no": False, "0": False}
 
 
 class Sides(NamedTuple):
@@ -45,7 +43,8 @@ def _choice(default: str, choices: tuple[str, ...]) -> Any:
 
 
 def _number(default: float | None, low: float, high: float, step: int | None = None) -> Any:
-    return dataclasses.field(default=default, metadata={"range": (low, high), "step": step})
+    limits = {"ge": low, "le": high, "multiple_of": step}
+    return dataclasses.field(default=default, metadata={"limits": limits})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,7 +135,7 @@ class Settings:
         if isinstance(self.model, Path):
             vars(self)["model"] = str(self.model)
         for field in dataclasses.fields(self):
-            _check(field, getattr(self, field.name))
+            vars(self)[field.name] = _checked(field, getattr(self, field.name))
         if self.method not in METHODS and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.method):
             raise FollowspotError(
                 f"method must be one of {', '.join(METHODS)} or MODULE:NAME, not {self.method!r}"
@@ -216,29 +215,37 @@ def _kind(field: dataclasses.Field[Any]) -> Any:
 
 
 def _parse(field: dataclasses.Field[Any], text: str) -> Any:
-    """Text that is not of the field's type stays text, for `_check` to refuse."""
-    if _kind(field) is bool:
-        return _SWITCH_WORDS.get(text.lower(), text)
+    """Text that is not of the field's type stays text, for `_checked` to refuse."""
+    from pydantic import TypeAdapter, ValidationError
+
     try:
-        return _kind(field)(text)
-    except ValueError:
+        return TypeAdapter(_kind(field)).validate_python(text)
+    except ValidationError:
         return text
 
 
-def _check(field: dataclasses.Field[Any], value: Any) -> None:
-    if value is None and field.default is None:
-        return
-    kind = _kind(field)
-    fits = isinstance(value, int | float if kind is float else kind)
-    fits &= isinstance(value, bool) == (kind is bool)
-    wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}[kind]
+def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+    try:
+        valid = _validator(field).validate_python(value, strict=True)
+    except ValueError:
+        raise FollowspotError(f"{field.name} must be {_wanted(field)}, not {value!r}") from None
+    return value if isinstance(value, StoredMethod) else valid  # pydantic drops a subclass
+
+
+@cache
+def _validator(field: dataclasses.Field[Any]) -> Any:
+    from pydantic import Field, TypeAdapter  # here, since `--help` need not wait for it
+
+    kind = Literal[field.metadata["choices"]] if "choices" in field.metadata else field.type
+    limited: Any = Annotated[kind, Field(**field.metadata.get("limits", {}))]
+    return TypeAdapter(limited)
+
+
+def _wanted(field: dataclasses.Field[Any]) -> str:
     if choices := field.metadata.get("choices"):
-        fits, wanted = value in choices, f"one of {', '.join(choices)}"
-    if "range" in field.metadata:
-        (low, high), step = field.metadata["range"], field.metadata["step"]
-        fits = fits and math.isfinite(value) and low <= value <= high
-        if step:
-            fits, wanted = fits and value % step == 0, f"a multiple of {step}"
-        wanted += f" from {low:g} to {high:g}"
-    if not fits:
-        raise FollowspotError(f"{field.name} must be {wanted}, not {value!r}")
+        return f"one of {', '.join(choices)}"
+    nouns = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+    if not (limits := field.metadata.get("limits")):
+        return nouns[_kind(field)]
+    noun = f"a multiple of {step}" if (step := limits["multiple_of"]) else nouns[_kind(field)]
+    return f"{noun} from {limits['ge']:g} to {limits['le']:g}"

@@ -101,7 +101,7 @@ def _is_one(first: Option, second: Option) -> bool:
 
 
 def _worth(option: Option) -> float:
-    bid, hypothesis = option
+    hypothesis = option[1]
     return (
         PROMPT_WORTH if hypothesis.prompted else hypothesis.score + CONTINUITY * hypothesis.overlap
     )

@@ -44,7 +44,7 @@ class Neighbours(State):
         looks: Sequence[Segmentation],
         beside: Box | None = None,
     ) -> Step[None]:
-        """Add their bids for the object's `looks`. Those `beside` a box also look for themselves."""
+        """Add their bids for the object's `looks`. Those `beside` a box look for themselves."""
         name = proposal.bid.name
         bids = yield from together(
             each.bid(segmenter, frame, name, looks, beside) for each in self.distractors

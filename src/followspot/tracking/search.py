@@ -95,7 +95,7 @@ class Search(State):
     def propose(
         self, frame: EncodedFrame, identity: Identity, known: Sequence[Box]
     ) -> tuple[float, float] | None:
-        """The centre of the best match that was not proposed lately and is none of the `known` boxes."""
+        """The centre of the best match that was not proposed lately and is not `known`."""
         lap, kind = divmod(self.proposals, len(_KINDS))
         self.proposals += 1
         if _KINDS[kind] == "colours" and self.lead and kind:

@@ -199,7 +199,7 @@ class Tracker:
         return [name for name, each in proposals.items() if each.bid.is_covered]
 
     def _exchange(self, proposals: dict[str, Proposal]) -> None:
-        """After a merge, either object's memories may fit either animal, so their courses decide."""
+        """After a merge, each one's memories may fit either animal, so their courses decide."""
         found = {
             name: [h for h in each.bid.hypotheses if h.score > 0]
             for name, each in proposals.items()
