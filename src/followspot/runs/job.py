@@ -277,7 +277,7 @@ class Job:
         return self._tracking
 
     def pause(self) -> None:
-        """Make `track` end within a frame or two, with nothing lost. Call it again to go on."""
+        """Make `track` end within a second of video, with nothing lost. Call it again to go on."""
         self._paused = True
 
     def publish(self) -> None:

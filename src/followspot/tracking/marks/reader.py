@@ -34,7 +34,7 @@ def read_prompt(
     segmenter: Segmenter, frame: EncodedFrame, prompt: Prompt, count: int = 1
 ) -> Step[list[Answer]]:
     """Up to `count` distinct masks that the prompt may mean, the likeliest first."""
-    window, is_full = _reading_window(segmenter, frame, prompt), segmenter.settings.view == "full"
+    window, is_full = reading_window(segmenter, frame, prompt), segmenter.settings.view == "full"
     if not (segmenter.method.loose_boxes or prompt.mask) and (prompt.box or is_full):
         marked = yield from read_as_published(segmenter, frame, window, prompt)
         return [Answer(marked.mask, marked.confidence, window, marked)]
@@ -87,7 +87,7 @@ def _best(readings: list[Reading], prompt: Prompt, count: int) -> list[Reading]:
     return kept[:count]
 
 
-def _reading_window(segmenter: Segmenter, frame: EncodedFrame, prompt: Prompt) -> Window:
+def reading_window(segmenter: Segmenter, frame: EncodedFrame, prompt: Prompt) -> Window:
     """For a box or a mask. Clicks do not move it, so that they change only their own parts."""
     settings = segmenter.settings
     if settings.view == "full":
