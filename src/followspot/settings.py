@@ -65,7 +65,7 @@ class Settings:
     context: float = _number(3.0, 1.5, 10)
     evidence: float = _number(3.5, -20, 20)
     learn_evidence: float = _number(6.0, -20, 40)
-    sure_evidence: float = _number(8.0, -20, 40)
+    sure_evidence: float = _number(7.0, -20, 40)
     confirm_seconds: float = _number(0.6, 0, 60)
     shape_seconds: float = _number(0.45, 0.01, 60)
     gallery_size: int = _number(16, 2, 256)

@@ -73,7 +73,7 @@ def test_a_proposal_finds_the_template_and_is_not_repeated():
     frame = EncodedFrame(as_picture(np.roll(texture(0), 500, axis=1)), 1)
     assert search.propose(frame, identity, []) == pytest.approx((970, 370), abs=4)
     assert all(
-        search.propose(frame, identity, []) != pytest.approx((970, 370), abs=20) for _ in range(3)
+        search.propose(frame, identity, []) != pytest.approx((970, 370), abs=20) for _ in range(2)
     )
 
 
@@ -94,7 +94,7 @@ def test_a_long_search_takes_as_many_looks_a_second_at_any_frame_rate(fps):
     for _ in range(4 * fps):
         search.advance(1 / fps, was_tracked=False, is_cut=False)
         looks.append(search.looks_home + len(list(search.regions(frame, identity, None, []))))
-    assert all(looks[: fps // 3])
+    assert sum(looks[: fps // 2]) >= min(fps, 30) // 2
     assert 0.7 < sum(looks[fps:]) / 3 * Settings().search_seconds < 1.1
 
 

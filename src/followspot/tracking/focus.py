@@ -26,8 +26,8 @@ CROSSING = 0.3  # of its box
 KEPT = 0.8  # of a hypothesis: with less than this left to it, an object has lost pixels
 CARRIED_OVERLAP = 0.7  # a look's usual IoU with the expected mask, for a carried one to rank by
 # Scores, in logits.
-WORTH_A_CLOSE_LOOK, WORTH_A_RETURN = -6.0, -2.5
-UNSURE_CREDIT = 3.0  # about what an unsure track's own continuity adds, which confirms nothing
+WORTH_A_CLOSE_LOOK, WORTH_A_RETURN = -6.0, -3.5
+UNSURE_CREDIT = 2.2  # about what an unsure track's own continuity adds, which confirms nothing
 
 
 class FocusTracklet(Tracklet):
@@ -94,7 +94,7 @@ class FocusTracklet(Tracklet):
             yield from self._look_home(segmenter, frame, proposal, erased)
         at_home = len(proposal.looks)
         if not (is_tracked or self.identity.covered):
-            taken = [mask.box for mask in marked]
+            taken = [*(mask.box for mask in marked), *self.neighbours.places]
             for region in self.seeker.regions(frame, self.identity, box_of(award.mask), taken):
                 yield from self._glance(
                     segmenter, frame, proposal, region, marked if erases else []
@@ -211,7 +211,11 @@ class FocusTracklet(Tracklet):
         identity, settings, won = self.identity, self.settings, award.hypothesis
         earlier, self.key = self.key, None
         if not (won and won.segmentation and award.mask):
-            refused = max(proposal.bid.hypotheses, key=lambda each: each.score, default=None)
+            twins = self.neighbours.places
+            new = (
+                h for h in proposal.bid.hypotheses if all(h.mask.box.iou(at) < 0.3 for at in twins)
+            )
+            refused = max(new, key=lambda each: each.score, default=None)
             if refused and WORTH_A_RETURN < refused.score <= 0:
                 self.seeker.lead = refused.mask.box
             return

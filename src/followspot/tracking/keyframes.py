@@ -11,6 +11,7 @@ from followspot.tracking.flow import Carried, FlowTemplate
 from followspot.tracking.frames import EncodedFrame
 
 RESTING = 0.06  # of its size: an object that has moved less since its key frame is at rest
+SHRINKING = 0.8  # of the last key frame's area: it is going behind something, which flow ignores
 LOST = 1.5  # times the greatest residual that is accepted
 MAX_SWELLING = 1.25  # a carried mask whose area changes more is being stretched over something
 TINY = 16.0  # pixels; under this size, a mask is much ground and flow may follow that
@@ -47,6 +48,8 @@ class KeyFrame(State):
 
     def next_interval(self, carried: Carried | None, seen: Mask, settings: Settings) -> float:
         assert settings.max_drift is not None and settings.key_seconds is not None
+        if seen.area < SHRINKING * self.template.mask.area:
+            return 0.0
         drift = 1 - carried.mask.iou(seen) if carried else 1.0
         size = math.sqrt(seen.area)
         tolerated = settings.max_drift * min(STEADY / size, 1) ** 1.35

@@ -1,8 +1,9 @@
 """Where to look for a lost object, at a cost per frame that the frame's size does not change.
 
-Two sources take turns. Template matching proposes places at the object's own scale, which
-finds a small object in a large frame at once if it looks as it did. A sweep of wide windows
-covers the whole frame in the end, however the object has changed.
+Three sources take turns. Template matching finds a small object in a large frame at once, if it
+looks as it did. Its colours find it in another pose. A sweep of wide windows covers the whole
+frame in the end, however the object has changed. A lead, which is a mask that was nearly
+accepted, is looked at again on the next frame: it may be the object coming into view.
 """
 
 import math
@@ -25,6 +26,7 @@ TEMPLATE_MARGIN = 0.2  # of the object's size, on each side
 COLOUR_DISTANCE = 64  # levels of difference that cost as much as losing all correlation
 REFUSED_PLACES = 5  # proposals that are not made again until as many others have been
 _KINDS = ("newest", "colours", "prompted", "colours")  # of proposals, in turn
+MOST_PATIENCE, PATIENCE_RATE = 0.3, 0.04  # seconds, and seconds regained a second
 _PLAIN = 16.0  # a sum of squared levels
 
 
@@ -34,6 +36,7 @@ class Search(State):
         self.lost = 0.0  # seconds since the object was last tracked, or since a cut
         self.after_cut = False
         self.lead: Box | None = None  # something that was nearly taken for the object
+        self.patience = MOST_PATIENCE  # seconds of frames that may be spent on leads
         self.turn: int | None = None  # counts the frames that search; None on the others
         self.turns, self.due = 0, 0.0
         self.templates: list[tuple[Pixels, float]] = []  # each with its scale; prompted, newest
@@ -47,13 +50,12 @@ class Search(State):
             self.refused, self.sweeps, self.proposals, self.lead = [], 0, 0, None
         else:
             self.lost += seconds
-        self.turn = None
-        if self.lost >= self.due - 1e-6 or (self.after_cut and self._is_eager):
+        self.turn, self.patience = None, min(self.patience + PATIENCE_RATE * seconds, MOST_PATIENCE)
+        # An eager search takes 30 turns a second, whatever the frame rate.
+        pause = 1 / 30 if self._is_eager else self.settings.search_seconds
+        if self.lost >= self.due - 1e-6:
             self.turn, self.turns = self.turns, self.turns + 1
-            pause = self.settings.search_seconds
-            self.due = max(self.due, self.lost - seconds) + (
-                min(pause, self.lost / 3) if self._is_eager else pause
-            )
+            self.due = max(self.due, self.lost - seconds) + pause
 
     @property
     def _is_eager(self) -> bool:
@@ -62,16 +64,21 @@ class Search(State):
     @property
     def looks_home(self) -> bool:
         """Whether this frame looks where the object was last seen."""
-        return self._is_eager or (self.turn is not None and self.turn % 4 == 1)
+        if self._is_eager:
+            return self.turn is not None and (self.turn < 3 or self.turn % 2 == 0)
+        return self.turn is not None and self.turn % 4 == 1
 
     def regions(
         self, frame: EncodedFrame, identity: Identity, held: Box | None, taken: Sequence[Box]
     ) -> Iterator[Box]:
         """Where else to look on this frame. `held` is an unconfirmed sighting."""
-        if (turn := self.turn) is None:
-            return
         motion, hurried = identity.motion, self._is_eager and not held
         span = self.settings.context * motion.size
+        if self.lead and self.patience >= frame.seconds:
+            lead, self.lead, self.patience = self.lead, None, self.patience - frame.seconds
+            yield Box.around(*lead.centre, PROPOSAL_SPAN * span, PROPOSAL_SPAN * span)
+        if (turn := self.turn) is None:
+            return
         if hurried and turn < 2 and not self.after_cut:
             yield Box.around(*motion.expected.centre, SWEEP_SPAN * span, SWEEP_SPAN * span)
         elif turn % 4 == 3:
@@ -98,9 +105,6 @@ class Search(State):
         """The centre of the best match that was not proposed lately and is not `known`."""
         lap, kind = divmod(self.proposals, len(_KINDS))
         self.proposals += 1
-        if _KINDS[kind] == "colours" and self.lead and kind:
-            lead, self.lead = self.lead, None
-            return lead.centre
         template, scale = self.templates[0 if _KINDS[kind] == "prompted" else -1]
         span = MAX_MATCHED_SIDE / scale
         parts = tiles(frame.size, span * 1.8, span, 0.95)
@@ -126,7 +130,9 @@ class Search(State):
             self.refused = []
             return None
         box = Box(part.x + x * sx, part.y + y * sy, width * sx, height * sy)
-        self.refused = [*self.refused, box][-REFUSED_PLACES:]
+        self.refused = [*self.refused, box][
+            -(2 if self._is_eager and not self.after_cut else REFUSED_PLACES) :
+        ]
         return box.centre
 
     def sweep(self, frame: EncodedFrame, near: Box, span: float) -> Box:

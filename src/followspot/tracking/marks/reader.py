@@ -7,7 +7,7 @@ from followspot.geometry import Box, Window
 from followspot.masks import Mask, box_of
 from followspot.prompts import Prompt
 from followspot.settings import FULL_SIDE
-from followspot.tracking.batching import Step
+from followspot.tracking.batching import Step, together
 from followspot.tracking.fitted import logit, sigmoid
 from followspot.tracking.frames import EncodedFrame
 from followspot.tracking.marks.boxes import read_box, trimmed
@@ -19,6 +19,8 @@ from followspot.tracking.segmenter import Segmenter
 from followspot.tracking.windows import SNUG, close_window
 
 MAX_READINGS = 6  # that a person is offered
+_COARSE = 120  # cells
+_SAME_THING = 0.2  # the least likeness of a closer reading of it
 _ALIKE = 0.7  # readings more alike than this are offered once
 _LEAST_QUALITY = 0.25  # of one that is offered besides the best
 
@@ -46,13 +48,12 @@ def read_prompt(
         readings = yield from read_click(segmenter, frame, windows, click)
     else:
         readings = []
-    firsts = [
-        Answer(mask, sigmoid(logit("mark", reading.cues)), reading.encoding.window)
-        for reading in _best(readings, prompt, count)
-        if (mask := (trimmed(reading, prompt.box) if prompt.box else reading.candidate).mask)
-    ] or [Answer(prompt.mask or bare_mark(prompt, frame.size), float(bool(prompt.mask)), window)]
+    firsts = yield from together(
+        _answer(segmenter, frame, each, prompt) for each in _best(readings, prompt, count)
+    )
+    given = Answer(prompt.mask or bare_mark(prompt, frame.size), float(bool(prompt.mask)), window)
     answers = []
-    for first in firsts:
+    for first in [each for each in firsts if each] or [given]:
         mask = yield from refine(segmenter, frame, first.window, first.mask, prompt)
         answers.append(first._replace(mask=mask))
     return answers
@@ -70,6 +71,25 @@ def mark(segmenter: Segmenter, frame: EncodedFrame, prompt: Prompt) -> Step[Mark
             return answer.marked
         window = read_in
     return (yield from take_mask(segmenter, frame, window, answer.mask, answer.confidence))
+
+
+def _answer(
+    segmenter: Segmenter, frame: EncodedFrame, reading: Reading, prompt: Prompt
+) -> Step[Answer | None]:
+    box = prompt.box
+    if box is None and reading.grid.sum() < _COARSE and segmenter.settings.view == "focus":
+        # A click's mask of few cells is a blur, so its box is read again from close by.
+        close = close_window(reading.box.centre, reading.box, frame.size, segmenter.settings)
+        closer = yield from read_box(segmenter, frame, close, reading.box)
+        closer = [each for each in closer if each.likeness(reading) > _SAME_THING]
+        if closer:
+            box, (reading,) = reading.box, _best(closer, Prompt(box=reading.box), 1)
+    mask = (trimmed(reading, box) if box else reading.candidate).mask
+    return (
+        Answer(mask, sigmoid(logit("mark", reading.cues)), reading.encoding.window)
+        if mask
+        else None
+    )
 
 
 def _best(readings: list[Reading], prompt: Prompt, count: int) -> list[Reading]:
