@@ -195,6 +195,7 @@ def test_misuse_is_refused_and_loses_nothing(network, demo):
         "not Image": lambda: tracker.update(Image.fromarray(frame)),
         "outside": lambda: tracker.start(frame, (900, 0, 5, 5)),
         "two prompts": lambda: tracker.update(frame, [Prompt(points=[(1, 1)])] * 2),
+        "frames a second": lambda: Tracker(network=network, fps=0),
         "above 0": lambda: tracker.update(frame, elapsed=0),
         "limit is 256": lambda: tracker.update(
             frame, [Prompt(str(k), 0, (0, 0, 5, 5)) for k in range(256)]

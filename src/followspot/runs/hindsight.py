@@ -108,8 +108,6 @@ class Hindsight(Generic[T]):
                 held.results[key] = replace(carried, mask=mask)
 
     def _track_back(self, key: str, frame: Frame, seen: ObjectResult, gap: list[_Held[T]]) -> None:
-        if not any(held.results[key].mask is None for held in gap[1:]):
-            return
         tracker = self._new_tracker()
         for held in gap:
             assert held.frame is not None

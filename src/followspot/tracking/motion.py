@@ -39,29 +39,14 @@ class MotionModel(State):
 
     def update(self, mask: Mask, jumped: bool = False, whole: bool = True) -> None:
         """After a jump nothing is known of its velocity. Only a `whole` view teaches its size."""
-        box, seconds = mask.box, self.unseen
+        box = mask.box
+        misshapen = 0.0 if whole else abs(math.log(mask.area / self.usual_area)) / MISSHAPEN
         if jumped or self.nearness(box) <= 0.01:
             self.velocity = np.zeros(2)
         elif self.unseen:  # or this only corrects a sighting on the same frame
             # In a contact, a mask of the wrong size has the wrong centre, so the course is kept.
-            trust = (
-                1.0
-                if whole
-                else math.exp(-((math.log(mask.area / self.usual_area) / MISSHAPEN) ** 2))
-            )
-            trust = max(trust, LEAST_TRUST)
-            on_course = np.add(self.box.centre, self.velocity * min(seconds, COASTING_SECONDS))
-            surprise = trust * (box.centre - on_course)
-            travelled = on_course + trust * surprise - self.box.centre
-            self.velocity = (self.velocity + travelled / seconds) / 2
-            if trust < 1:
-                box = Box.around(
-                    float(on_course[0] + surprise[0]),
-                    float(on_course[1] + surprise[1]),
-                    box.w,
-                    box.h,
-                )
-        if whole or abs(math.log(mask.area / self.usual_area)) < MISSHAPEN:
+            box = self._steer(box, trust=max(math.exp(-(misshapen**2)), LEAST_TRUST))
+        if misshapen < 1:
             self.outline = mask
         shape = Box(0, 0, box.w, box.h)
         lag = GROWTH_SECONDS if shape.area > self.extent.area else SHRINK_SECONDS
@@ -70,6 +55,15 @@ class MotionModel(State):
         self.usual = self.usual.towards(shape, rate)
         self.usual_area += rate * (mask.area - self.usual_area)
         self.box, self.unseen = box, 0.0
+
+    def _steer(self, box: Box, trust: float) -> Box:
+        """Update the velocity, and give the box at its filtered place. `trust` is the gain."""
+        on_course = np.add(self.box.centre, self.velocity * min(self.unseen, COASTING_SECONDS))
+        surprise = trust * (box.centre - on_course)
+        travelled = on_course + trust * surprise - self.box.centre
+        self.velocity = (self.velocity + travelled / self.unseen) / 2
+        x, y = (on_course + surprise).tolist()
+        return Box.around(x, y, box.w, box.h) if trust < 1 else box
 
     def stay_within(self, host: Box) -> None:
         """Go on as expected, but no further than the middle part of the box that covers it."""

@@ -38,6 +38,7 @@ class Tracker:
 
     Pass another tracker's `network` to share its weights; its model, device and precision then
     hold, whatever the settings say. `mask_policy` and `memory_policy` replace the method's.
+    `fps` is the video's frame rate, by which the settings' seconds are counted.
     """
 
     def __init__(
@@ -50,6 +51,8 @@ class Tracker:
         mask_policy: MakeMaskPolicy | None = None,
         memory_policy: MakeMemoryPolicy | None = None,
     ) -> None:
+        if not 0 < fps < math.inf:
+            raise FollowspotError(f"fps is a number of frames a second above 0, not {fps}")
         self.settings, self.fps = settings or Settings(), fps
         self.network = network or load_network(self.settings)
         resolved = self.settings.resolved(self.network.weights.size)
@@ -190,31 +193,23 @@ class Tracker:
             for name, proposal in proposals.items()
             if not proposal.prompted
         )
-        if not any(run_together(self.network, searches)) and not self._covered(proposals):
-            return awards
-        self._exchange(proposals)
-        return decide()
+        has_searched = any(run_together(self.network, searches))
+        has_exchanged = self._exchange(proposals)
+        return decide() if has_searched or has_exchanged else awards
 
-    def _covered(self, proposals: dict[str, Proposal]) -> list[str]:
-        return [name for name, each in proposals.items() if each.bid.is_covered]
-
-    def _exchange(self, proposals: dict[str, Proposal]) -> None:
-        """After a merge, each one's memories may fit either animal, so their courses decide."""
+    def _exchange(self, proposals: dict[str, Proposal]) -> bool:
+        """Let objects that have merged bid for each other's masks, so that their courses decide."""
+        followed = {name: each for name, each in proposals.items() if not each.prompted}
+        guests = [name for name, each in followed.items() if each.bid.is_covered]
         found = {
-            name: [h for h in each.bid.hypotheses if h.score > 0]
-            for name, each in proposals.items()
+            name: [h for h in each.bid.hypotheses if h.score > 0] for name, each in followed.items()
         }
-        for guest, host in product(self._covered(proposals), proposals):
+        for guest, host in product(guests, followed):
             under, over = (self._tracked[name].identity.place for name in (guest, host))
-            if (
-                guest != host
-                and under
-                and over
-                and under.intersection(over)
-                and not proposals[host].prompted
-            ):
-                self._tracked[guest].bid_for(proposals[guest], found[host])
-                self._tracked[host].bid_for(proposals[host], found[guest])
+            if guest != host and under and over and under.intersection(over):
+                self._tracked[guest].bid_for(followed[guest], found[host])
+                self._tracked[host].bid_for(followed[host], found[guest])
+        return bool(guests)
 
     def _commit(
         self,
