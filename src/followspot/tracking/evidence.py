@@ -90,6 +90,7 @@ class Identity(State):
         # What vanished whole, and not behind something, may have been swung away by the camera.
         may_have_jumped = state == "hidden" and not motion.faded and motion.unseen > JUMP_SECONDS
         is_emerging = state == "hidden" and motion.faded and not self.cut
+        far = 0.0 if self.cut or may_have_jumped else min(motion.reach(mask.box), 1.5)
         return {
             "presence": min(seen.chosen.presence, 8.0),
             "features": features,
@@ -101,7 +102,8 @@ class Identity(State):
             "near_unsure": near * (state == "unsure"),
             # A neighbour is then the likelier find, so the place must be exact.
             "near_hidden": near**3 / math.sqrt(max(30 * motion.unseen, 1)) * (state == "hidden"),
-            "far": 0.0 if self.cut or may_have_jumped else min(motion.reach(mask.box), 1.5),
+            "far": far,
+            "out_of_reach": float(far > 1),
             # What went from view bit by bit comes back so too, and a part is less like the gallery.
             "emerging": max(1 - motion.reach(mask.box), 0) * is_emerging,
             "cut": float(self.cut),

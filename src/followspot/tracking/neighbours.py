@@ -17,7 +17,7 @@ from followspot.tracking.tracklet import Proposal
 
 GONE = 1.5  # of the object's size: a distractor further off than this is no danger
 SAME_NEARNESS = 0.3
-TWIN_SCORE = -3.0  # that a mask out of the object's reach needs to become a distractor
+TWIN_SCORE = -4.5  # that a mask out of the object's reach needs to become a distractor
 
 
 class Neighbours(State):
@@ -104,7 +104,7 @@ class Neighbours(State):
             each.segmentation
             for each in proposal.bid.hypotheses
             if each.segmentation
-            and each.cues["far"] > 1
+            and each.cues["out_of_reach"]
             and each.score > TWIN_SCORE
             and self._size_ratio(each.mask.area) < SIZE_RATIO
             and not any(map(each.mask.overlap, known))
