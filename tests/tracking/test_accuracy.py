@@ -1,4 +1,4 @@
-"""A quick gate on real footage. The bounds lie a few points under docs/performance.md's runs."""
+"""A quick gate on real footage."""
 
 from followspot.evaluation.benchmark import benchmark
 from followspot.evaluation.datasets import open_dataset
