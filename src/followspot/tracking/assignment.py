@@ -24,10 +24,8 @@ def assign(bids: Sequence[Bid], fixed: Sequence[Mask], max_overlap: float) -> di
     """
     options = [(bid, each) for bid in bids for each in bid.hypotheses if each.score > 0]
     overlaps = _overlaps(options)
+    clashes = [pair for pair, share in overlaps.items() if share > max_overlap and _is_one(*pair)]
     while True:
-        clashes = [
-            pair for pair, share in overlaps.items() if share > max_overlap and _is_one(*pair)
-        ]
         chosen = dict(_best_set(options, clashes))
         masks = divide(chosen, fixed)
         empty = [(bid, each) for bid, each in chosen.items() if masks[bid] is None]
