@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from followspot.detections import Detection
     from followspot.errors import FollowspotError
     from followspot.geometry import Box
     from followspot.masks import Mask
@@ -25,6 +26,7 @@ __version__ = "0.3.0"
 __all__ = [
     "Arena",
     "Box",
+    "Detection",
     "FollowspotError",
     "FrameResult",
     "Job",
@@ -46,6 +48,7 @@ __all__ = [
 _HOMES = {
     "Arena": "runs.measuring.arena",
     "Box": "geometry",
+    "Detection": "detections",
     "FollowspotError": "errors",
     "FrameResult": "results",
     "Job": "runs.job",

@@ -53,7 +53,7 @@ class Prompt:
             box=None if box is None else Box.checked(box),
             points=_checked_points(points),
             negative_points=_checked_points(negative_points),
-            mask=_checked_mask(mask),
+            mask=checked_mask(mask),
         )
         if not (self.box or self.points or self.mask):
             raise FollowspotError(f"{object!r} needs a box, a positive point or a mask")
@@ -81,12 +81,12 @@ class Prompt:
             raise FollowspotError(f"the {mask_width} x {mask_height} mask does not fit {picture}")
 
 
-def check_object_name(name: str) -> None:
+def check_object_name(name: str, what: str = "an object's name") -> None:
     is_text = isinstance(name, str) and name.strip()
     if not is_text or any(unicodedata.category(letter) in _NOT_TEXT for letter in name):
-        raise FollowspotError(f"an object's name is one line of text, not {name!r}")
+        raise FollowspotError(f"{what} is one line of text, not {name!r}")
     if len(name) > MAX_NAME_LENGTH:
-        raise FollowspotError(f"an object's name has at most {MAX_NAME_LENGTH} characters")
+        raise FollowspotError(f"{what} has at most {MAX_NAME_LENGTH} characters")
 
 
 def check_object_count(count: int) -> None:
@@ -106,7 +106,7 @@ def _checked_points(points: Any) -> tuple[Point, ...]:
     return checked
 
 
-def _checked_mask(mask: Mask | np.ndarray | None) -> Mask | None:
+def checked_mask(mask: Mask | np.ndarray | None) -> Mask | None:
     if mask is None or isinstance(mask, Mask):
         return mask
     if np.ndim(mask) != 2:

@@ -1,0 +1,1 @@
+"""Objects from detections: their sources, and when one starts, is confirmed and ends."""

@@ -1,0 +1,30 @@
+"""What a source of detections is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from followspot.detections import Detection
+from followspot.media.frames import Frame, Source
+
+if TYPE_CHECKING:
+    from followspot.network.base import Network
+
+
+class Detector(ABC):
+    """A frame in, detections out.
+
+    A batch pickles it for its workers, so it loads nothing large before `start`.
+    """
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """What it looks for, ready for JSON. A run records this, and resumes only with the same."""
+
+    def start(self, source: Source, network: "Network") -> None:  # noqa: B027 (optional)
+        """Get ready for this source, or refuse it. It may be called again, for any source."""
+
+    @abstractmethod
+    def detect(self, frame: Frame) -> Sequence[Detection]:
+        """All that it believes in on this frame, tracked already or not: it applies its own
+        threshold. It is asked now and then, and its answer must not depend on earlier frames."""
