@@ -98,7 +98,7 @@ class Segmenter:
     ) -> Step[Segmentation]:
         """Attend to the recalled memories, decode, and let the policy choose a mask."""
         window = encoding.window
-        ((conditioned,),) = yield [_attend_call(encoding, recall)]
+        ((conditioned,),) = yield [attend_call(encoding, recall)]
         calls = [decode_call(encoding, conditioned)]
         memories, prompt = [memory for memory, _ in recall.memories], None
         if self.method.positional_prompt:
@@ -230,7 +230,7 @@ def decode_call(
     return Call("decode", encoding.cells, inputs)
 
 
-def _attend_call(encoding: Encoding, recall: Recall) -> Call:
+def attend_call(encoding: Encoding, recall: Recall) -> Call:
     memories = [memory for memory, _ in recall.memories]
     rows = np.array([row for _, row in recall.memories], np.int64)
     inputs = {
