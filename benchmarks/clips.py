@@ -20,6 +20,7 @@ from followspot import Box, Mask, Prompt
 from followspot.masks import depth_of
 from followspot.media.frames import Frame
 from followspot.media.sources import open_source
+from followspot.runs.annotations import Video, read_annotations
 from followspot.runs.storage.review import RISK_THRESHOLD
 
 STRANGERS = """Jogging-1+Woman Girl2+Human7 Woman+Jogging-1 Human7+Girl2 Crossing+Human7
@@ -89,24 +90,32 @@ def clips_of(footage: Path, name: str):
         return [clip for clip in made if clip]
     if name == "strangers":
         return [_strangers(footage / "long", pair) for pair in STRANGERS.split()]
-    return [_read(video.parent) for video in sorted((footage / name).glob("**/video.mp4"))]
+    return [read_clip(video.parent) for video in sorted((footage / name).glob("**/video.mp4"))]
 
 
-def _read(folder):
+def truth_in(folder):
+    """(objects, frames, 4) boxes, in the order of their ids, with zeros where one is absent."""
+    if not (folder / "gt.txt").exists():
+        return np.loadtxt(folder / "groundtruth.txt", delimiter=",")[None]
+    with open_source(folder / "video.mp4") as source:
+        found = read_annotations(folder / "gt.txt", Video.of(source))
+    ids = sorted({item.track for item in found.items})
+    truth = np.zeros((len(ids), max(found.frames) + 1, 4))
+    for item in found.items:
+        truth[ids.index(item.track), item.frame] = item.box
+    return truth
+
+
+def read_clip(folder):
     name, video = f"{folder.parent.name}/{folder.name}", folder / "video.mp4"
-    if (folder / "groundtruth.txt").exists():
-        truth = np.loadtxt(folder / "groundtruth.txt", delimiter=",")
+    truth = truth_in(folder)
+    if not (folder / "gt.txt").exists():
         masks = sorted(folder.glob("masks/*.png"))
-        return Clip(name, truth[None], [(video, 0, len(truth), None)], masks=masks)
-    rows = np.loadtxt(folder / "gt.txt", delimiter=",")
-    ids = sorted(set(rows[:, 1]))
-    truth = np.zeros((len(ids), int(rows[:, 0].max()), 4))
-    for frame, number, x, y, w, h in rows[:, :6]:
-        truth[ids.index(number), int(frame) - 1] = x - 1, y - 1, w, h
+        return Clip(name, truth, [(video, 0, truth.shape[1], None)], masks=masks)
     # Each is marked where it is first wholly in view and clear of the others.
     with open_source(video) as source:
         is_whole = (truth[..., :2] >= 0) & (truth[..., :2] + truth[..., 2:] <= source.size)
-    others = overlaps(truth[:, None], truth) * ~np.eye(len(ids), dtype=bool)[..., None]
+    others = overlaps(truth[:, None], truth) * ~np.eye(len(truth), dtype=bool)[..., None]
     clear = is_whole.all(axis=-1) & (truth[..., 2] > 0) & (others.max(axis=1) < 0.2)
     starts = {k: int(row.argmax()) for k, row in enumerate(clear) if row.any()}
     return Clip(name, truth, [(video, 0, truth.shape[1], None)], starts)
@@ -129,7 +138,7 @@ def _cutaway(clip, seed):
 
 
 def _strangers(folder, pair):
-    own, other = (_read(folder / name) for name in pair.split("+"))
+    own, other = (read_clip(folder / name) for name in pair.split("+"))
     parts = [(clip.parts[0][0], 0, n, None) for clip, n in zip((own, other), PARTS, strict=False)]
     truth = np.concatenate([own.truth[0, : PARTS[0]], np.zeros((PARTS[1], 4))])
     return Clip(f"strangers/{pair}", truth[None], parts)

@@ -29,6 +29,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from clips import truth_in
 from platformdirs import user_cache_path
 
 from followspot import Mask, Prompt, Settings, load_network, track
@@ -64,20 +65,10 @@ def clips_in(path, limit):
         return [Clip(path.stem, path, count, [FIRST_BOXES[path.name]], None)]
     clips = []
     for video in [*path.glob("video.mp4"), *sorted(path.glob("*/video.mp4"))]:
-        truth = truth_in(video.parent)[:limit]
+        truth = truth_in(video.parent).swapaxes(0, 1)[:limit]
         truth = truth[:, has_area(truth[0])]
         clips.append(Clip(video.parent.name, video, len(truth), truth[0].tolist(), truth))
     return clips or sys.exit(f"there are no clips in {path}")
-
-
-def truth_in(folder):
-    if not (folder / "gt.txt").exists():
-        return np.loadtxt(folder / "groundtruth.txt", delimiter=",")[:, None]
-    rows = np.loadtxt(folder / "gt.txt", delimiter=",")  # frames and pixels count from 1
-    frames, objects = rows[:, 0].astype(int) - 1, np.unique(rows[:, 1], return_inverse=True)[1]
-    truth = np.zeros((frames.max() + 1, objects.max() + 1, 4))
-    truth[frames, objects] = rows[:, 2:6] - (1, 1, 0, 0)
-    return truth
 
 
 def clocked(work):

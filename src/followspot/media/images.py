@@ -101,6 +101,13 @@ class ImageSource(Source):
                     )
                 yield frame
 
+    def frames_by_stem(self) -> dict[str, int]:
+        """The frame that each file of a folder is part of, by its name without the ending."""
+        if len(self.paths) == 1:
+            return {}
+        places = np.ndenumerate(self._images.grid[: self._count])
+        return {self.paths[n].stem: at[0] for at, n in places if 0 <= n < len(self.paths)}
+
     def close(self) -> None:
         self._images.close()
 

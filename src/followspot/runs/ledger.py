@@ -3,8 +3,9 @@
 import hashlib
 import json
 import os
+import re
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from followspot.errors import FollowspotError
 from followspot.runs.storage import files
@@ -103,6 +104,12 @@ class Ledger:
 
     def _bytes(self) -> bytes | None:
         return self._path.read_bytes() if self._path.is_file() else None
+
+
+def plain_name(source_name: str) -> str:
+    """A source's name without its ending, in characters that any file's name may hold."""
+    stem = PurePosixPath(source_name.replace("\\", "/")).stem
+    return re.sub(r"[^\w-]+", "_", stem).strip("_-")[:60] or "video"
 
 
 def files_under(folder: Path) -> set[str]:

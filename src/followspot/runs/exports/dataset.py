@@ -1,10 +1,9 @@
 """What the formats share: the frames, the classes, and the images."""
 
 import hashlib
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from followspot.errors import FollowspotError
 from followspot.media.encoding import write_image
@@ -12,7 +11,7 @@ from followspot.media.prefetch import FILE_THREADS, Background
 from followspot.media.sources import Frame, Source
 from followspot.prompts import check_object_name
 from followspot.results import FrameResult
-from followspot.runs.ledger import Ledger
+from followspot.runs.ledger import Ledger, plain_name
 from followspot.runs.outputs import Progress, chosen_objects, tracked_frames
 from followspot.runs.storage.entries import Row
 from followspot.runs.storage.folder import Run
@@ -39,8 +38,7 @@ class Dataset:
         self.has_given_classes = bool(classes or class_order)
         self.class_order = list(class_order)
         self.number_classes(_checked_order(self.class_order, self.class_of))
-        stem = PurePosixPath(run.name.replace("\\", "/")).stem
-        self.name = re.sub(r"[^\w-]+", "_", stem).strip("_-")[:60] or "video"
+        self.name = plain_name(run.name)
         if ledger:
             if self.name.casefold() in {share.name.casefold() for share in ledger.others}:
                 identity = f"{ledger.own.source} {ledger.own.run}".encode()

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from followspot.errors import FollowspotError
 from followspot.masks import Mask
+from followspot.runs.annotations.yolo import DATA, read_names
 from followspot.runs.exports.dataset import Dataset
 
-_DATA = "data.yaml"
 _log = logging.getLogger(__name__)
 
 
@@ -39,15 +38,15 @@ def write_folder(dataset: Dataset, folder: Path, shape: Callable[[Mask], np.ndar
 
 def _settle_classes(dataset: Dataset, folder: Path) -> None:
     """Labels hold bare numbers, so they follow the data set's `data.yaml` where it has one."""
-    ledger, path = dataset.ledger, dataset.ledger.folder / _DATA
-    is_users = ledger.is_users(_DATA)
+    ledger, path = dataset.ledger, dataset.ledger.folder / DATA
+    is_users = ledger.is_users(DATA)
     has_other_labels = any(
         name.startswith("labels/") and name.endswith(".txt") for name in ledger.foreign()
     )
-    known = _read_names(path) if is_users or (has_other_labels and path.exists()) else []
+    known = read_names(path) if is_users or (has_other_labels and path.exists()) else []
     if has_other_labels and not known and not dataset.class_order:
         raise FollowspotError(
-            f"{ledger.folder} has labels and no {_DATA}: name their classes with --class-order"
+            f"{ledger.folder} has labels and no {DATA}: name their classes with --class-order"
         )
     wanted = dataset.class_order or sorted(dataset.classes)
     classes = known + [name for name in wanted if name not in known]
@@ -67,23 +66,11 @@ def _settle_classes(dataset: Dataset, folder: Path) -> None:
         f"  {number}: {json.dumps(name, ensure_ascii=False)}\n"
         for number, name in enumerate(classes)
     )
-    (folder / _DATA).write_text(
+    (folder / DATA).write_text(
         f"train: images/train\nval: images/train  # name another video's images\nnames:\n{names}",
         encoding="utf-8",
     )
-    ledger.common.add(_DATA)
-
-
-def _read_names(path: Path) -> list[str]:
-    try:
-        names = yaml.load(path.read_bytes(), yaml.BaseLoader)["names"]  # every value stays text
-        if isinstance(names, dict):
-            names = [names[str(number)] for number in range(len(names))]
-        if isinstance(names, list) and all(isinstance(name, str) for name in names):
-            return names
-    except (yaml.YAMLError, KeyError, TypeError):
-        pass
-    raise FollowspotError(f"{path} does not list its classes under `names`, numbered from 0")
+    ledger.common.add(DATA)
 
 
 def _line(class_number: int, pairs: np.ndarray) -> str:
