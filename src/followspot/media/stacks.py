@@ -19,6 +19,7 @@ from followspot.errors import FollowspotError
 from followspot.media.images import ImageSet, one_each
 from followspot.media.planes import Planes
 from followspot.media.tiff import DAMAGED, channel_count, check_page, shown
+from followspot.media.tiff_codecs import stored_values
 
 Page = TiffPage | TiffFrame | None
 Axes = list[tuple[str, int]]  # tifffile's letter and the length of each, outermost first
@@ -90,7 +91,7 @@ class _Stack:
                 return shown(first, self._file.filehandle.read_array(kind, first.size), channel)
             if (page := self._pages[number]) is not None and page.keyframe is not None:
                 check_page(page.keyframe)
-                return shown(page.keyframe, page.asarray(squeeze=False), channel)
+                return shown(page.keyframe, stored_values(page), channel)
         return None
 
     def _read(self, number: int) -> np.ndarray | None:

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, ImageSequence
 
-from followspot.errors import FollowspotError
+from followspot.errors import FollowspotError, import_extra
 from followspot.media import tiff
 from followspot.media.images import ImageSet, one_each, truncation_note
 from followspot.pictures import check_picture_size
@@ -123,9 +123,7 @@ def _is_animated(image: Image.Image) -> bool:
 def _open_image(path: Path) -> Image.Image:
     try:
         if path.suffix.lower() in HEIF_SUFFIXES:
-            from pillow_heif import register_heif_opener  # slow to load, and seldom needed
-
-            register_heif_opener()
+            import_extra("pillow_heif", "images").register_heif_opener()
         return Image.open(path)
     except Image.DecompressionBombError as error:
         raise FollowspotError(f"{path} is too large: {error}") from None

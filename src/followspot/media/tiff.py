@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
 from followspot.errors import FollowspotError
+from followspot.media.tiff_codecs import JPEGS, stored_values
 from followspot.pictures import check_picture_size
 
 # What tifffile and its codecs raise for a damaged file.
 DAMAGED = (OSError, ValueError, LookupError, RuntimeError, TypeError, struct.error)
 _GREYS = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.CFA)
-_JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)  # whose YCbCr is decoded to RGB
 _PILLOW_MODES = {PHOTOMETRIC.SEPARATED: "CMYK", PHOTOMETRIC.YCBCR: "YCbCr"}
 # By the Orientation tag: whether to transpose, and then the steps through rows and columns.
 _ORIENTATIONS = {
@@ -34,7 +34,7 @@ def read_first(path: Path) -> tuple[np.ndarray | None, bool]:
         check_page(page)
         stated = (file.imagej_metadata or {}).get("images", 1)
         has_second = file.pages.is_multipage and file.pages[1].shape == page.shape
-        return shown(page, page.asarray(squeeze=False)), has_second or stated > 1
+        return shown(page, stored_values(page)), has_second or stated > 1
     return None, False
 
 
@@ -70,7 +70,7 @@ def _colours(page: TiffPage, samples: np.ndarray, channel: int) -> np.ndarray:
     if kind == PHOTOMETRIC.PALETTE and (palette := page.colormap) is not None:
         levels = (palette >> 8 if palette.max() > 255 else palette).astype(np.uint8)
         return np.asarray(levels.T[samples[..., 0].astype(np.intp)])
-    if kind == PHOTOMETRIC.RGB or (kind == PHOTOMETRIC.YCBCR and page.compression in _JPEGS):
+    if kind == PHOTOMETRIC.RGB or (kind == PHOTOMETRIC.YCBCR and page.compression in JPEGS):
         return samples[..., :3]
     if mode := _PILLOW_MODES.get(PHOTOMETRIC(kind)):
         high_bytes = samples[..., : Image.getmodebands(mode)] >> (8 * samples.itemsize - 8)
