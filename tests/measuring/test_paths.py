@@ -9,6 +9,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.signal import savgol_filter
 
 from followspot import Arena, FollowspotError, Mask
 from followspot.runs.measuring.samples import Samples
@@ -175,3 +176,11 @@ def test_a_bad_arena_is_refused_with_its_cause(tmp_path, text, message):
     (tmp_path / "a.json").write_text(text, encoding="utf-8-sig")
     with pytest.raises(FollowspotError, match=message):
         Arena.read(tmp_path / "a.json")
+
+
+@pytest.mark.parametrize(("count", "window"), [(200, 15), (9, 9), (40, 5)])
+def test_smoothing_is_scipys_savitzky_golay_filter_twice(count, window):
+    values = np.random.default_rng(0).normal(size=(count, 2))
+    ours = smoothed(values, np.arange(count), np.arange(count) < count - 1, window)
+    once = savgol_filter(values, window, 2, axis=0)
+    assert ours == pytest.approx(savgol_filter(once, window, 2, axis=0))

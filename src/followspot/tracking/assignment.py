@@ -113,23 +113,20 @@ def _best_set(options: Sequence[Option], clashes: Sequence[tuple[Option, Option]
     firsts = set(best.values())
     if not any(a in firsts and b in firsts for a, b in clashes):
         return list(best.values())
-    from scipy.optimize import LinearConstraint, milp  # slow to import, and seldom needed
-    from scipy.sparse import coo_array
+    from highspy import Highs  # seldom needed
 
-    place = {option: index for index, option in enumerate(options)}
-    pairs = [(place[a], place[b]) for a, b in clashes if a in place and b in place]
+    solver = Highs()
+    solver.silent()
+    solver.setOptionValue("mip_rel_gap", 0.0)
+    taken = {option: solver.addBinary() for option in options}
+    pairs = [(a, b) for a, b in clashes if a in taken and b in taken]
     for bid in best:
-        own = [place[bid, each] for each in bid.hypotheses if (bid, each) in place]
-        pairs += combinations(own, 2)
-    rows = np.arange(len(pairs)).repeat(2)
-    matrix = coo_array((np.ones(len(rows)), (rows, np.ravel(pairs))), (len(pairs), len(options)))
+        pairs += combinations(((bid, each) for each in bid.hypotheses if (bid, each) in taken), 2)
+    solver.addConstrs(taken[a] + taken[b] <= 1 for a, b in pairs)
     worths = np.array([_worth(option) for option in options])
     worths -= 1e-4 * np.arange(len(options)) / len(options)  # a tie goes to the older object
-    solved = milp(
-        -worths,
-        constraints=LinearConstraint(matrix, ub=1),
-        integrality=np.ones(len(options)),
-        bounds=(0, 1),
-        options={"mip_rel_gap": 0},
+    solver.maximize(
+        solver.qsum(w * taken[o] for w, o in zip(worths.tolist(), options, strict=True))
     )
-    return [option for option, taken in zip(options, solved.x, strict=True) if taken > 0.5]
+    values = solver.vals(list(taken.values()))
+    return [option for option, value in zip(options, values, strict=True) if value > 0.5]

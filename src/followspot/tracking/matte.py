@@ -4,7 +4,6 @@ import math
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from followspot.geometry import Box, Pixels
 from followspot.masks import Mask
@@ -39,5 +38,6 @@ def matte(segmenter: Segmenter, frame: EncodedFrame, mask: Mask) -> Step[tuple[B
     bitmap = mask.within(region).view(np.uint8)
     inside, outside = (cv2.distanceTransform(each, cv2.DIST_L2, 5) for each in (bitmap, 1 - bitmap))
     depth = np.where(bitmap, inside - 0.5, 0.5 - outside).clip(-reach, reach)
-    alpha = expit(logits.clip(SLOPE * (depth - band), SLOPE * (depth + band)))
+    logits = logits.clip(SLOPE * (depth - band), SLOPE * (depth + band))
+    alpha = (1 + np.tanh(logits / 2)) / 2  # the sigmoid, in a form that cannot overflow
     return region, (255 * alpha).round().astype(np.uint8)

@@ -1,5 +1,7 @@
 """Smoothing in seconds, which never crosses a break."""
 
+from functools import lru_cache
+
 import numpy as np
 
 _ORDER = 2  # a mean or a Gaussian would cut the corners of a path, and so shorten it
@@ -22,8 +24,6 @@ def smoothed(
 
 
 def _smoothed(values_nk: np.ndarray, times: np.ndarray, seconds: float) -> np.ndarray:
-    from scipy.signal import savgol_filter  # slow to import, and most commands never smooth
-
     count, span = len(times), times[-1] - times[0]
     if count < 3 or span <= 0:
         return values_nk
@@ -33,10 +33,25 @@ def _smoothed(values_nk: np.ndarray, times: np.ndarray, seconds: float) -> np.nd
     window = 2 * min(int(seconds / period / 2 + 1e-3), (len(even) - 1) // 2) + 1
     if window <= _ORDER + 1:  # a parabola goes through any three points
         return values_nk
-    columns = np.array([np.interp(even, times, column) for column in values_nk.T])
+    columns = [np.interp(even, times, column) for column in values_nk.T]
     for _ in range(2):  # one pass lets through enough quick jitter to show in a speed
-        columns = savgol_filter(columns, window, _ORDER)
+        columns = [_savitzky_golay(column, window) for column in columns]
     return np.column_stack([np.interp(times, even, column) for column in columns])
+
+
+def _savitzky_golay(values: np.ndarray, window: int) -> np.ndarray:
+    """Each value from a polynomial fitted to the window around it, or at an end, the nearest."""
+    powers, fit = _polynomial_fit(window)
+    half = window // 2
+    first, last = powers @ (fit @ values[:window]), powers @ (fit @ values[-window:])
+    return np.concatenate([first[:half], np.correlate(values, powers[half] @ fit), last[-half:]])
+
+
+@lru_cache
+def _polynomial_fit(window: int) -> tuple[np.ndarray, np.ndarray]:
+    """The matrices from coefficients to a window's values, and back by least squares."""
+    powers = np.vander(np.linspace(-1, 1, window), _ORDER + 1)
+    return powers, np.linalg.pinv(powers)
 
 
 def steps_of(path_n2: np.ndarray, joined: np.ndarray, least: float) -> np.ndarray:

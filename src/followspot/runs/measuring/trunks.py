@@ -3,13 +3,13 @@
 from functools import partial
 
 import numpy as np
-from scipy.ndimage import median_filter
+from numpy.lib.stride_tricks import sliding_window_view
 
 from followspot.runs.measuring.smoothing import stretches_of
 
 _ASTRAY = np.radians(25)
 _TOO_LONG = 1.2
-_usual = partial(median_filter, size=31, mode="mirror")  # a mistake must last under 16 frames
+_REACH = 15  # frames to each side; a mistake that lasts longer is not mended
 
 
 def mended(samples: np.ndarray, joined: np.ndarray) -> np.ndarray:
@@ -34,3 +34,9 @@ def mended(samples: np.ndarray, joined: np.ndarray) -> np.ndarray:
             own["length"][wrong] = borrowed(own["length"][right])
             own["taper"][wrong] = own["trail"][wrong] = 0
     return result
+
+
+def _usual(values: np.ndarray) -> np.ndarray:
+    """The running median."""
+    windows = sliding_window_view(np.pad(values, _REACH, "reflect"), 2 * _REACH + 1)
+    return np.sort(windows)[:, _REACH]

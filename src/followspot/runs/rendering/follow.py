@@ -7,7 +7,6 @@ from fractions import Fraction
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from followspot.errors import FollowspotError
 from followspot.geometry import Pixels
@@ -95,13 +94,18 @@ def _steady(spans_n2: np.ndarray, side: int, limit: int, sigma: float) -> np.nda
     slack = np.where(seen, _ROOM * np.abs(side - extent) / 2, np.inf)
     low, high = (np.clip(centred + each, 0, limit - side) for each in (-slack, slack))
     sigma = min(sigma, len(seen))
-    place = gaussian_filter1d(centred.clip(0, limit - side), max(sigma, 0.1), mode="nearest")
+    place = _gaussian(centred.clip(0, limit - side), sigma, round(4 * sigma), cv2.BORDER_REPLICATE)
     # Where that lags too far, push it back: gently first, and sharply only for what is left.
     while (sigma := sigma / 2) >= 0.5:
         reach = math.ceil(2 * sigma)
+        window = np.ones((1, 2 * reach + 1), np.uint8)
         behind, ahead = (
-            gaussian_filter1d(maximum_filter1d(lack.clip(0), 2 * reach + 1), sigma, radius=reach)
+            _gaussian(cv2.dilate(lack.clip(0)[None], window)[0], sigma, reach, cv2.BORDER_REFLECT)
             for lack in (low - place, place - high)
         )
         place += behind - ahead
     return np.asarray(place.clip(low, high))
+
+
+def _gaussian(values: np.ndarray, sigma: float, reach: int, border: int) -> np.ndarray:
+    return cv2.GaussianBlur(values[None], (2 * reach + 1, 1), sigma, borderType=border)[0]
