@@ -53,7 +53,7 @@ def _by_libtiff(page: TiffPage | TiffFrame, kind: TiffPage) -> np.ndarray | None
     segments = page.parent.filehandle.read_segments(
         page.dataoffsets, page.databytecounts, sort=False
     )
-    strips = [strip or b"" for strip, _ in segments]
+    strips = [strip if isinstance(strip, bytes) else b"" for strip, _ in segments]
     count = len(strips) // kind.shaped[0]  # in each plane
     planes = []
     for start in range(0, len(strips), count):

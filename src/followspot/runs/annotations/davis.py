@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import find_objects
 
 from followspot.errors import FollowspotError
 from followspot.masks import Mask
@@ -35,11 +34,9 @@ def read(folder: Path, video: Video) -> Annotations:
             ids = np.asarray(image)
             if image.mode == "L":  # DAVIS 2016 has one object, in white
                 ids = np.where(ids == 255, 1, ids)
-            for track, extent in enumerate(find_objects(ids, MAX_OBJECTS), 1):
-                if extent:
-                    x, y = extent[1].start, extent[0].start
-                    mask = Mask.from_array(ids[extent] == track, x, y, video.size)
-                    assert mask is not None
+            counts = Image.fromarray(ids).histogram()
+            for track in np.flatnonzero(counts[: MAX_OBJECTS + 1]).tolist():
+                if track and (mask := Mask.from_array(ids == track, 0, 0, video.size)):
                     found.items.append(
                         Annotation(frame, mask.box, mask, track, classes.get(str(track)))
                     )
