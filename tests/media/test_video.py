@@ -376,3 +376,10 @@ def test_what_cannot_be_read_gets_one_clear_line(tmp_path, name, content, messag
 def test_a_bad_rate_is_refused(tmp_path, fps):
     with pytest.raises(FollowspotError, match="frame rate"):
         open_source(tmp_path, fps=fps)
+
+
+def test_seeking_in_444_from_an_old_x264_gives_the_same_picture(shared):
+    with open_source(shared / "footage/lab/openfield.mp4") as source:
+        *_, played = source.frames(0, 201)
+        assert np.array_equal(next(source.frames(200)).rgb(), played.rgb())
+        assert source.notes == []

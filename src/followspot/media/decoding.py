@@ -54,6 +54,18 @@ class Decoder:
         self.stream.codec_context.thread_type = "AUTO" if self._threaded else "SLICE"
         return self._container
 
+    def _open_primed(self) -> InputContainer:
+        """Only the first packet names the version of x264 that wrote a file. Without that, the
+        decoder does not allow for the faults of old versions, and turns their 4:4:4 to noise."""
+        container, codec = self._open(), self.stream.codec_context
+        if codec.name == "h264" and "444" in (
+            self.stream.format.name if self.stream.format else ""
+        ):
+            for packet in islice(read_packets(container, self.stream), 1):
+                with suppress(av.FFmpegError):
+                    codec.decode(packet)
+        return container
+
     def _decode(self, group: int, needed_from: int) -> Iterator[Numbered]:
         timeline = self._timeline
         entry, last = timeline.groups[group], NO_FRAME
@@ -107,7 +119,7 @@ class Decoder:
         ticks = aim.key.pts if aim.key.pts is not None else aim.key.dts
         if ticks is None or key.position is None:
             return None
-        container = self._container or self._open()
+        container = self._container or self._open_primed()
         try:
             container.seek(ticks, stream=self.stream)
         except av.FFmpegError:
