@@ -34,7 +34,7 @@ def decode_marks(
 ) -> Step[tuple[Encoding, list[Candidate]]]:
     """The decoder's single mask and its three alternatives. The prompt's mask is a first guess."""
     encoding = yield from frame.encode(window)
-    points, labels = _sparse_prompt(prompt, window)
+    points, labels = sparse_prompt(prompt, window)
     guess = None
     if prompt.mask:
         guess = (2 * coverage(prompt.mask, window, window.side // 4) - 1) * GIVEN_LOGIT
@@ -90,7 +90,7 @@ def bare_mark(prompt: Prompt, frame_size: tuple[int, int]) -> Mask:
     return Mask(np.ones((h, w), bool), x, y, frame_size)
 
 
-def _sparse_prompt(prompt: Prompt, window: Window) -> tuple[Floats, list[int]]:
+def sparse_prompt(prompt: Prompt, window: Window) -> tuple[Floats, list[int]]:
     marks = [(point, POSITIVE) for point in prompt.points]
     marks += [(point, NEGATIVE) for point in prompt.negative_points]
     if box := prompt.box:
