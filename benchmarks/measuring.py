@@ -1,6 +1,6 @@
 """How right and how quick `followspot measure` is.
 
-    python benchmarks/measuring.py flies FOLDER [--footage DIR] [--frames 200:300 1200:1500]
+    python benchmarks/measuring.py flies FOLDER [--footage DIR] [--frames 200:300 ...]
     python benchmarks/measuring.py generated FOLDER
     python benchmarks/measuring.py speed FOLDER [--runs 40] [--count 54000]
 
@@ -131,7 +131,7 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=parts)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--footage", type=Path, default=ROOT.parent / "shared" / "footage")
-    parser.add_argument("--frames", nargs="+", default=["200:300", "1200:1500"])
+    parser.add_argument("--frames", nargs="+", default=["200:300", "900:1200", "1200:1500"])
     parser.add_argument("--runs", type=int, default=40)
     parser.add_argument("--count", type=int, default=54_000)
     given = parser.parse_args()

@@ -5,9 +5,10 @@
 The ways are pip-wheel, pip-git, uv-wheel and uv-git; the git URL gives the last commit. The way
 `lowest` has uv install the lowest version of every dependency that pyproject.toml admits.
 
-Each way checks that torch was not installed, runs `followspot demo` and loads the page, with a
-package named `sam2` that fails if it is imported, as Meta's must stay out of the way. It prints
-the size of the environment, and the time to the demo's first frame on a first and a later start.
+Each way checks the environment's size and that torch is not in it, runs `followspot demo` and loads
+the page, with a package named `sam2` that fails if it is imported, as Meta's must stay out of the
+way. It prints the time to the demo's first frame on a first and a later start. The way `here`
+installs nothing, and only times the Followspot that this Python imports.
 """
 
 import argparse
@@ -24,7 +25,9 @@ from pathlib import Path
 PROJECT = Path(__file__).resolve().parents[1]
 WAYS = ("pip-wheel", "pip-git", "uv-wheel", "uv-git", "lowest")
 BIN = "Scripts" if os.name == "nt" else "bin"
-HEAVY = ("torch", "transformers", "onnx")
+HEAVY = ("torch", "transformers", "onnx", "scipy")
+# On Linux. pip's environment also holds pip itself, and the bytecode of every module.
+MAX_MEGABYTES = {"uv": 600, "pip": 690}
 
 
 def run(*words, **options):
@@ -65,7 +68,8 @@ def megabytes(folder):
 def run_demo(command, out, environment):
     """The seconds until tracks.csv has its first row."""
     table, began, first = out / "tracks.csv", time.monotonic(), None
-    with subprocess.Popen([command, "demo", "--out", out], cwd=out.parent, env=environment) as demo:
+    words = [*command, "demo", "--out", out]
+    with subprocess.Popen(words, cwd=out.parent, env=environment) as demo:
         while demo.poll() is None and first is None:
             if table.exists() and table.read_bytes().count(b"\n") > 1:
                 first = time.monotonic() - began
@@ -77,7 +81,7 @@ def run_demo(command, out, environment):
 
 
 def load_page(command, run_folder, environment):
-    words = [command, "ui", run_folder, "--no-browser", "--port", "0"]
+    words = [*command, "ui", run_folder, "--no-browser", "--port", "0"]
     browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with subprocess.Popen(
         words, cwd=run_folder.parent, env=environment, stdout=subprocess.PIPE, text=True
@@ -93,16 +97,25 @@ def load_page(command, run_folder, environment):
             ui.terminate()
 
 
-def check(way, folder, uv, wheel, extra):
-    python = install(way, folder / "environment", uv, wheel, extra)
-    size, command = megabytes(folder / "environment"), python.with_name("followspot")
-    environment = {name: text for name, text in os.environ.items() if not name.startswith("PYTHON")}
-    environment["FOLLOWSPOT_CACHE"] = str(folder / "cache")
+def time_starts(python, command, folder, environment):
+    """With the weights at hand, and an empty cache. The runs are left in `folder`."""
+    environment = environment | {"FOLLOWSPOT_CACHE": str(folder / "cache")}
     download = "from followspot.network.weights import find_weights; find_weights('tiny')"
     run(python, "-c", download, cwd=folder, env=environment)
     first, later = (run_demo(command, folder / name, environment) for name in ("first", "later"))
     load_page(command, folder / "later", environment)
-    print(f"{way} works: {size:.0f} MB, first start {first:.1f} s, later {later:.1f} s", flush=True)
+    return f"first start {first:.1f} s, later {later:.1f} s"
+
+
+def check(way, folder, uv, wheel, extra):
+    python = install(way, folder / "environment", uv, wheel, extra)
+    size, command = megabytes(folder / "environment"), [python.with_name("followspot")]
+    environment = {name: text for name, text in os.environ.items() if not name.startswith("PYTHON")}
+    starts = time_starts(python, command, folder, environment)
+    print(f"{way} works: {size:.0f} MB, {starts}", flush=True)
+    if sys.platform == "linux" and not extra:
+        limit = MAX_MEGABYTES["pip" if way.startswith("pip") else "uv"]
+        assert size < limit, f"a plain install has outgrown {limit} MB"
 
 
 def main():
@@ -111,6 +124,10 @@ def main():
     parser.add_argument("--with", dest="extra", action="append", default=[], metavar="REQUIREMENT")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
+        if options.ways == ["here"]:
+            command = [sys.executable, "-m", "followspot"]
+            print(time_starts(sys.executable, command, Path(name), os.environ))
+            return
         tools = new_environment(Path(name, "tools"))
         run(tools, "-m", "pip", "install", "--quiet", "uv")
         uv = tools.with_name("uv")

@@ -1,8 +1,8 @@
-"""`movement` reads our tracks. It is 1.2 GB with what it needs, so it has its own environment."""
+"""`movement` reads our tracks. It needs much else, so it has an environment of its own."""
 
 import json
-import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ from stand_in import make_run, write_clip
 from followspot import measure
 from followspot.runs.exports import export
 
+PYTHON = Path(__file__).parents[2] / ".venv/movement/bin/python"
 LOAD = """
 import json, sys
 from movement.io import load_poses
@@ -26,13 +27,12 @@ print(json.dumps([each.values.tolist() for each in found]))
 """
 
 
+@pytest.mark.skipif(not PYTHON.exists(), reason="needs the environment that `make test` makes")
 def test_movement_loads_the_export_and_agrees_on_places_and_distance(tmp_path):
-    if not (python := os.environ.get("FOLLOWSPOT_MOVEMENT_PYTHON")):
-        pytest.skip("needs FOLLOWSPOT_MOVEMENT_PYTHON: the Python of an environment with movement")
     clip = write_clip(tmp_path / "clip.mp4", 30, hidden=(9, 10))
     run = make_run(tmp_path / "run", clip, [on("red", 4), on("blue", 0)])
     path = export(run, "dlc", tmp_path / "tracks.csv")
-    printed = subprocess.check_output([python, "-c", LOAD, path], text=True)
+    printed = subprocess.check_output([PYTHON, "-c", LOAD, path], text=True)
     names, parts, times, red, distance = json.loads(printed.splitlines()[-1])
     assert (names, parts) == (["red", "blue"], ["front", "centre", "back"])
     ours = measure(run, per_frame=True, smooth=0, objects="red")
