@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import followspot
 from followspot.cli.main import COMMANDS, build_parser
 
 ROOT = Path(__file__).parents[1]
@@ -56,3 +57,11 @@ def test_the_scripts_and_tests_named_exist():
     named = set(re.findall(r"\b(?:benchmarks|scripts|tests)/[\w/]+\.py", text))
     assert len(named) > 10
     assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_api_is_flat_and_all_of_it_is_listed():
+    listed = set(re.findall(r"`(\w+)`", text_of(ROOT / "docs/api.md")))
+    assert [name for name in followspot.__all__ if name not in listed] == []
+    assert all(getattr(followspot, name).__name__ == name for name in followspot.__all__)
+    deep = re.findall(r"from (followspot\.\S+) import", "\n".join(map(text_of, PAGES)))
+    assert deep == ["followspot.evaluation.adapters.got10k"]  # which needs its toolkit to import
