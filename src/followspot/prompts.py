@@ -91,7 +91,7 @@ def check_object_name(name: str, what: str = "an object's name") -> None:
 
 def check_object_count(count: int) -> None:
     if count > MAX_OBJECTS:
-        raise FollowspotError(f"there are {count} objects; the limit is {MAX_OBJECTS}")
+        raise FollowspotError(f"there are {count} objects at once; the limit is {MAX_OBJECTS}")
 
 
 def _checked_points(points: Any) -> tuple[Point, ...]:

@@ -42,6 +42,7 @@ class ObjectResult:
     risk: float = 0.0  # 0 to 1: how likely it is that the track goes wrong on this frame
     reason: str = ""  # what the risk comes from, such as "contact" or "scene cut"
     rival: str | None = None  # the object that it may have been confused with
+    class_name: str | None = None  # what kind of thing it is, if it was found or given one
 
     @property
     def visible(self) -> bool:
@@ -122,7 +123,10 @@ class FrameResult:
         return [(o.mask, colours.get(o.object, default_colour(o.id - 1))) for o in self if o.mask]
 
     def to_detections(self) -> Any:
-        """The visible objects as `supervision.Detections`, named in `data["class_name"]`."""
+        """The visible objects as `supervision.Detections`.
+
+        `data["class_name"]` holds each one's class, or its name if it has none.
+        """
         supervision = import_extra("supervision", "supervision")
         seen = [(result, result.mask) for result in self.objects if result.mask]
         if not seen:
@@ -133,5 +137,7 @@ class FrameResult:
             confidence=np.array([result.confidence for result, _ in seen], np.float32),
             class_id=np.zeros(len(seen), int),
             tracker_id=np.array([result.id for result, _ in seen]),
-            data={"class_name": np.array([result.object for result, _ in seen])},
+            data={
+                "class_name": np.array([result.class_name or result.object for result, _ in seen])
+            },
         )

@@ -10,7 +10,7 @@ from run_checks import on
 from followspot.directions import DIRECTIONS
 from followspot.errors import FollowspotError
 from followspot.prompts import MAX_OBJECTS, Prompt
-from followspot.runs.planning.edits import End
+from followspot.runs.planning.edits import End, Mark, PlannedObject
 from followspot.runs.planning.plan import Plan
 
 
@@ -174,3 +174,23 @@ def test_renaming_and_swapping_need_no_tracking(plan, start, length):
     once = plan.with_swap("a", "b", start, start + length)
     assert [set(shown.values()) for shown in keys(once)] == [set(s.values()) for s in keys(plan)]
     assert keys(once.with_swap("a", "b", start, start + length)) == keys(plan)
+
+
+def test_a_class_follows_its_object_and_is_saved():
+    plan = Plan.of([Prompt("a", 0, (0, 0, 5, 5)), Prompt("b", 0, (9, 0, 5, 5))])
+    plan = Plan.from_dict(plan.with_classes({"a": "fish"}).with_name("a", "c").to_dict())
+    assert [(each.name, each.class_name) for each in plan.timeline.at(3)] == [
+        ("c", "fish"),
+        ("b", None),
+    ]
+    assert plan.with_classes({"c": None}).classes == {}
+
+
+def test_the_limit_is_on_the_objects_at_once():
+    cast = tuple(PlannedObject(str(k), "#000000") for k in range(300))
+    marks = [Mark(Prompt(str(k), 5 * k, (0, 0, 5, 5))) for k in range(300)]
+    plan = Plan(cast, (*marks, *(End(str(k), 5 * k + 10) for k in range(300))))
+    for frame in (1280, 255, 256, 1279):
+        assert [each.id for each in plan.timeline.at(frame)] == [frame // 5, frame // 5 + 1]
+    with pytest.raises(FollowspotError, match="300 objects at once"):
+        Plan(cast, tuple(marks))

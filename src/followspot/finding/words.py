@@ -37,6 +37,8 @@ class WordDetector(Detector):
             raise FollowspotError('say what to find, as in --find "person"')
         for word in self.words:
             check_object_name(word, "a class")
+        for module in ("torch", "transformers"):
+            import_extra(module, "find")
         self.model, self.min_score = model, min_score
         self._loaded: tuple[str, str] | None = None  # the model and its device
 
@@ -44,8 +46,6 @@ class WordDetector(Detector):
         return {"words": self.words, "model": self.model, "min_score": self.min_score}
 
     def start(self, source: Source, network: "Network") -> None:
-        for module in ("torch", "transformers"):
-            import_extra(module, "find")
         model = self.model or (OPEN_MODEL if self._unknown_to(CLOSED_MODEL) else CLOSED_MODEL)
         if unknown := self._unknown_to(model):
             known = difflib.get_close_matches(unknown[0], _classes(model) or (), n=5, cutoff=0)
@@ -108,11 +108,12 @@ def _pipeline(model: str, device: str) -> Any:
     transformers.logging.disable_progress_bar()
     kind: Any = transformers.AutoModelForZeroShotObjectDetection
     task: Any = "zero-shot-object-detection"
+    parts: dict[str, Any] = {"image_processor": model, "tokenizer": model}
     if _classes(model):
         kind, task = transformers.AutoModelForObjectDetection, "object-detection"
+        del parts["tokenizer"]
     try:
         loaded = kind.from_pretrained(model, **_without_timm(_config(model)))
-        parts = {"image_processor": model} | ({} if _classes(model) else {"tokenizer": model})
         return transformers.pipeline(task, loaded, device=device, trust_remote_code=False, **parts)
     except (OSError, ValueError, ImportError) as error:
         raise _cannot_load(model, error) from error

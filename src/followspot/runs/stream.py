@@ -94,8 +94,14 @@ def _results(request: Request, engine: Engine) -> Generator[FrameResult, None, N
                     writer.add([tracked.stored(number)])
                 shown = list(plan.timeline.at(tracked.frame.index))
                 objects = tuple(
-                    replace(found, object=name, id=id, rival=rival_name(found.rival, shown))
-                    for name, id, key in shown
+                    replace(
+                        found,
+                        object=name,
+                        id=id,
+                        class_name=kind,
+                        rival=rival_name(found.rival, shown),
+                    )
+                    for name, id, key, kind in shown
                     if (found := tracked.results.get(key))
                 )
                 if objects:

@@ -58,7 +58,7 @@ class RunWriter:
             record = self.run.record
             if plan is not record.plan or repairs != record.repairs:
                 self.outdate()
-                timeline = Timeline.of(with_repairs(plan.layout, repairs))
+                timeline = Timeline.of(with_repairs(plan.layout, repairs), plan.classes)
                 self.update(plan=plan, repairs=repairs, timeline=timeline, complete=False)
                 self._appending = False
 

@@ -22,10 +22,21 @@ class PlannedObject:
     name: str
     colour: str
     deleted: bool = False  # kept out of sight, because a swap gave its results to another
+    class_name: str | None = None  # what kind of thing it is, such as "person"
 
     def __post_init__(self) -> None:
         check_object_name(self.name)
         check_colour(self.colour)
+        if self.class_name is not None:
+            check_object_name(self.class_name, "a class")
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {"name": self.name, "colour": self.colour, "deleted": self.deleted}
+        return values | ({"class": self.class_name} if self.class_name else {})
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "PlannedObject":
+        return cls(values["name"], values["colour"], values["deleted"], values.get("class"))
 
 
 @dataclass(frozen=True)

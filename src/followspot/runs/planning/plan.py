@@ -10,7 +10,7 @@ from typing import Any
 from followspot.colours import default_colour
 from followspot.directions import Direction
 from followspot.errors import FollowspotError
-from followspot.prompts import Prompt, check_object_count
+from followspot.prompts import MAX_OBJECTS, Prompt, check_object_count
 from followspot.runs.planning.edits import STEPS, Edit, End, Mark, PlannedObject, Retrack, Swap
 from followspot.runs.planning.timeline import Layout, Timeline
 from followspot.runs.planning.tracks import Keyframe, Track, lay_out
@@ -28,7 +28,6 @@ class Plan:
     tracks: dict[str, Track] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        check_object_count(len(self.objects))
         if len(self.edits) > MAX_EDITS:
             raise FollowspotError(f"there are {len(self.edits)} prompts; the limit is {MAX_EDITS}")
         names: set[str] = set()
@@ -37,6 +36,8 @@ class Plan:
                 raise FollowspotError(f"there is already an object named {planned.name!r}")
             names.add(planned.name)
         vars(self)["tracks"] = lay_out(self.cast, self.edits)
+        if len(self.tracks) > MAX_OBJECTS:
+            check_object_count(_most_at_once(self.layout))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The edits are all that a worker needs to be sent.
@@ -69,6 +70,11 @@ class Plan:
         return tuple(planned for planned in self.cast if not planned.deleted)
 
     @cached_property
+    def classes(self) -> dict[str, str]:
+        """By object, for those that have one."""
+        return {each.name: each.class_name for each in self.objects if each.class_name}
+
+    @cached_property
     def prompts(self) -> tuple[Prompt, ...]:
         """By object and frame, each under the name that it has after the swaps."""
         return tuple(
@@ -92,7 +98,7 @@ class Plan:
 
     @cached_property
     def timeline(self) -> Timeline:
-        return Timeline.of(self.layout)
+        return Timeline.of(self.layout, self.classes)
 
     def object(self, name: str) -> PlannedObject:
         for planned in self.objects:
@@ -129,6 +135,13 @@ class Plan:
 
     def with_colour(self, name: str, colour: str) -> "Plan":
         return self._changed(name, colour=colour)
+
+    def with_classes(self, classes: Mapping[str, str | None]) -> "Plan":
+        """Give these objects a class each, or with None take theirs away."""
+        for name in classes.keys() - self.tracks.keys():
+            self.object(name)  # which refuses it
+        cast = (replace(p, class_name=classes.get(p.name, p.class_name)) for p in self.cast)
+        return Plan(tuple(cast), self.edits)
 
     def with_prompt(self, prompt: Prompt, direction: Direction | None = None) -> "Plan":
         """Add a prompt, or replace the object's prompt on that frame. A new name adds an object.
@@ -205,7 +218,7 @@ class Plan:
 
     def to_dict(self) -> dict[str, Any]:
         """The edits are listed by kind, each with its `order` among them all."""
-        values: dict[str, Any] = {"objects": [asdict(planned) for planned in self.cast]}
+        values: dict[str, Any] = {"objects": [planned.to_dict() for planned in self.cast]}
         values |= {"prompts": [], "ends": [], "swaps": []}
         for order, edit in enumerate(self.edits):
             entry = edit.to_dict() if isinstance(edit, Mark) else asdict(edit)
@@ -224,7 +237,7 @@ class Plan:
             edits[each["order"]] = Retrack(each["object"], each["frame"], each["step"])
         if len(edits) != sum(len(values.get(kind, ())) for kind in _KINDS.values()):
             raise FollowspotError("each prompt, end and swap needs an `order` of its own")
-        cast = (PlannedObject(p["name"], p["colour"], p["deleted"]) for p in values["objects"])
+        cast = map(PlannedObject.from_dict, values["objects"])
         return cls(tuple(cast), tuple(edits[order] for order in sorted(edits)))
 
     def _checked(self, ends: Iterable[End]) -> list[End]:
@@ -285,3 +298,19 @@ class Plan:
         planned = self.object(name)
         cast = (replace(p, **changes) if p is planned else p for p in self.cast)
         return Plan(tuple(cast), self.edits)
+
+
+def _most_at_once(layout: Layout) -> int:
+    """How many objects one pass has to track together.
+
+    What leads back from a prompt that also carries forwards is left out: for a found object, it
+    is not yet known how far that goes.
+    """
+    changes = [
+        change
+        for stretches in layout.values()
+        for start, stop, tracklet in stretches
+        if tracklet.step > 0 or tracklet.mark.direction == "backward"
+        for change in ((start, 1), (stop, -1))
+    ]
+    return max(itertools.accumulate(change for _, change in sorted(changes)), default=0)

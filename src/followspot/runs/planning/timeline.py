@@ -8,7 +8,7 @@ which tracklets are shown where, and whatever is shown but not stored is still t
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from followspot.prompts import Prompt
 from followspot.runs.planning.edits import Mark, digest
 
 _START = attrgetter("start")
+_PAGE_FRAMES = 256
 
 
 class Repair(NamedTuple):
@@ -113,26 +114,42 @@ class Shown(NamedTuple):
     name: str
     id: int
     tracklet: str
+    class_name: str | None = None
 
 
 @dataclass(frozen=True)
 class Timeline:
     pieces: Mapping[str, Sequence[Piece]]  # by object, both in order
+    classes: Mapping[str, str] = field(default_factory=dict, compare=False)  # by object
 
     @classmethod
-    def of(cls, layout: Layout) -> "Timeline":
+    def of(cls, layout: Layout, classes: Mapping[str, str] | None = None) -> "Timeline":
         return cls(
             {
                 name: [Piece(start, stop, tracklet.key) for start, stop, tracklet in stretches]
                 for name, stretches in layout.items()
-            }
+            },
+            classes or {},
         )
 
     def tracklets(self) -> set[str]:
         return {piece.tracklet for pieces in self.pieces.values() for piece in pieces}
 
     def at(self, frame: int) -> Iterator[Shown]:
-        for number, (name, pieces) in enumerate(self.pieces.items(), 1):
+        for number, name, pieces in self._near(frame):
             after = bisect_right(pieces, frame, key=_START)
             if after and frame < pieces[after - 1].stop:
-                yield Shown(name, number, pieces[after - 1].tracklet)
+                yield Shown(name, number, pieces[after - 1].tracklet, self.classes.get(name))
+
+    def _near(self, frame: int) -> list[tuple[int, str, Sequence[Piece]]]:
+        """The objects on this frame's page, so that a frame's cost follows those in view."""
+        start = frame - frame % _PAGE_FRAMES
+        page = vars(self).get("_page")
+        if page is None or page[0] != start:
+            near = [
+                (number, name, pieces)
+                for number, (name, pieces) in enumerate(self.pieces.items(), 1)
+                if pieces and pieces[0].start < start + _PAGE_FRAMES and start < pieces[-1].stop
+            ]
+            page = vars(self)["_page"] = start, near
+        return page[1]

@@ -107,7 +107,7 @@ class Entry(NamedTuple):
     def box(self) -> Box | None:
         return Box(self.x or 0, self.y or 0, self.w, self.h) if self.w and self.h else None
 
-    def result(self, name: str, number: int) -> ObjectResult:
+    def result(self, name: str, number: int, class_name: str | None = None) -> ObjectResult:
         window, memories = json.loads(self.window), tuple(json.loads(self.memories))
         return ObjectResult(
             name,
@@ -121,6 +121,7 @@ class Entry(NamedTuple):
             risk=self.risk,
             reason=self.reason,
             rival=self.rival,
+            class_name=class_name,
         )
 
     def row(self, name: str, time: float) -> Row:

@@ -44,7 +44,9 @@ class ShownFrame(NamedTuple):
 
     def result(self) -> FrameResult:
         objects = (
-            entry._replace(rival=self.rival_of(entry)).result(shown.name, shown.id)
+            entry._replace(rival=self.rival_of(entry)).result(
+                shown.name, shown.id, shown.class_name
+            )
             for shown, entry in self.entries
         )
         return FrameResult(self.frame, tuple(objects), self.time)
@@ -104,6 +106,11 @@ class Run:
     @property
     def colours(self) -> dict[str, str]:
         return {planned.name: planned.colour for planned in self.plan.objects}
+
+    @property
+    def classes(self) -> dict[str, str]:
+        """By object, for those that have one."""
+        return self.plan.classes
 
     @property
     def frame_size(self) -> tuple[int, int]:

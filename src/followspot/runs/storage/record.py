@@ -123,8 +123,9 @@ class Record:
                     f"{path} has format {values['format']}, which needs a later Followspot"
                 )
             stored = (_Format1 if values["format"] == 1 else _Format2).model_validate(values)
-            fields: dict[str, Any] = dict(stored) | {"timeline": _timeline(stored.timeline)}
-            record = cls(plan=plan_of_record(values), **fields)
+            plan = plan_of_record(values)
+            fields: dict[str, Any] = dict(stored) | {"timeline": _timeline(stored.timeline, plan)}
+            record = cls(plan=plan, **fields)
             return _upgraded(record) if values["format"] == 1 else record
         except (ValueError, ArithmeticError, KeyError, TypeError, AttributeError) as error:
             raise DamagedRunError(
@@ -163,10 +164,11 @@ def _frame_count(timeline: Timeline) -> int:
     return sum(stop - start for pieces in timeline.pieces.values() for start, stop, _ in pieces)
 
 
-def _timeline(values: dict[str, list[Any]]) -> Timeline:
+def _timeline(values: dict[str, list[Any]], plan: Plan) -> Timeline:
     return Timeline(
         {
             name: [Piece(start, stop or FOREVER, key) for start, stop, key in pieces]
             for name, pieces in values.items()
-        }
+        },
+        plan.classes,
     )
