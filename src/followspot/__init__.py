@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from followspot.evaluation.benchmark import benchmark
     from followspot.evaluation.datasets import open_dataset
     from followspot.evaluation.scoring import score
+    from followspot.finding.base import Detector
     from followspot.geometry import Box
     from followspot.masks import Mask
     from followspot.media.planes import Planes
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from followspot.network.loading import load_network
     from followspot.prompts import Prompt
     from followspot.results import FrameResult, ObjectResult
+    from followspot.runs.detectors import Finding
     from followspot.runs.exports import export
     from followspot.runs.job import Job
     from followspot.runs.measuring.arena import Arena
@@ -40,6 +42,8 @@ __all__ = [
     "Box",
     "Cutout",
     "Detection",
+    "Detector",
+    "Finding",
     "FollowspotError",
     "FrameResult",
     "Job",
@@ -76,6 +80,8 @@ _HOMES = {
     "Box": "geometry",
     "Cutout": "runs.rendering.cutout",
     "Detection": "detections",
+    "Detector": "finding.base",
+    "Finding": "runs.detectors",
     "FollowspotError": "errors",
     "FrameResult": "results",
     "Job": "runs.job",

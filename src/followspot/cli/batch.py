@@ -5,7 +5,13 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from followspot.cli.options import add_tracking_options, add_worker_options, settings_from
+from followspot.cli.options import (
+    add_finding_options,
+    add_tracking_options,
+    add_worker_options,
+    finding_from,
+    settings_from,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     earlier = parser.add_mutually_exclusive_group()
     earlier.add_argument("--resume", action="store_true", help="do only what is not done yet")
     earlier.add_argument("--overwrite", action="store_true", help="replace the earlier runs")
+    add_finding_options(parser)
     add_worker_options(parser)
     add_tracking_options(parser)
 
@@ -31,6 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.manifest,
         arguments.out,
         settings_from(arguments),
+        find=finding_from(arguments),
         resume=arguments.resume,
         overwrite=arguments.overwrite,
         overlay=not arguments.no_overlay,

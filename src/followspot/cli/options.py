@@ -1,12 +1,15 @@
 """The options that several subcommands share."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from followspot.errors import FollowspotError
 from followspot.settings import METHODS, MODELS, OPTIONS, PRESETS, VIEWS, Settings
 
 if TYPE_CHECKING:
     from followspot.media.planes import Planes
+    from followspot.runs.detectors import Finding
 
 
 def add_plane_options(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +52,56 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="NAME=VALUE",
         help="change any setting; may be repeated",
+    )
+
+
+def add_finding_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("finding objects, with no marks or beside them")
+    sources = group.add_mutually_exclusive_group()
+    sources.add_argument(
+        "--find",
+        action="append",
+        metavar="WORDS",
+        help='what to track, such as "person" or "car, bus"; may be repeated',
+    )
+    sources.add_argument(
+        "--detections", type=Path, metavar="FILE", help="a detector's output as MOT, COCO or YOLO"
+    )
+    group.add_argument(
+        "--detector",
+        metavar="NAME",
+        help="the model for --find, on the Hugging Face Hub or a folder",
+    )
+    group.add_argument(
+        "--count",
+        type=int,
+        metavar="N",
+        help="how many there are in a closed arena: none is then added or dropped",
+    )
+    group.add_argument(
+        "--min-score", type=float, metavar="SCORE", help="ignore detections that score less"
+    )
+    group.add_argument(
+        "--find-every", type=float, metavar="SECONDS", help="between detections (default: 0.5)"
+    )
+
+
+def finding_from(arguments: argparse.Namespace) -> "Finding | None":
+    from followspot.runs.detectors import DEFAULT_EVERY, Finding
+
+    source = ",".join(arguments.find) if arguments.find else arguments.detections
+    if source is None:
+        for name in ("detector", "count", "min_score", "find_every"):
+            if getattr(arguments, name) is not None:
+                option = "--" + name.replace("_", "-")
+                raise FollowspotError(f"{option} goes with a way to find objects, such as --find")
+        return None
+    return Finding(
+        source,
+        arguments.count,
+        every=DEFAULT_EVERY if arguments.find_every is None else arguments.find_every,
+        model=arguments.detector,
+        min_score=arguments.min_score,
     )
 
 

@@ -45,7 +45,7 @@ def follow(job: Job, overlay: bool) -> int:
         raise
     seconds = time.monotonic() - began
     run = job.run
-    finished = not job.pending()
+    finished = not (job.pending() or job.unscanned)
     if overlay and finished and not live and run.frames and not (run.path / files.OVERLAY).exists():
         with _bar("overlay", len(run.frames)) as bar:
             job.draw_overlay(bar.update)
@@ -109,6 +109,10 @@ def _summarise(run: Run, count: int, seconds: float) -> None:
         print(f"Dropped {run.record.dropped} frames to keep up with the source.")
     for note in run.record.notes:
         print(f"Note on {run.name}: {note}.")
+    if finding := run.record.finding:
+        wanted = f", though the count is {finding['count']}"
+        is_short = len(run.objects) < (finding["count"] or 0)
+        print(f"Objects: {len(run.objects) or 'none found'}{wanted * is_short}.")
     tracked, seen = Counter[str](), Counter[str]()
     for row in run.rows():
         tracked[row.object] += 1

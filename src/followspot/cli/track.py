@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from followspot.cli.marks import add_marking_options, frame_range, marking_from
 from followspot.cli.options import (
+    add_finding_options,
     add_plane_options,
     add_tracking_options,
+    finding_from,
     planes_from,
     settings_from,
 )
@@ -55,6 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_marking_options(
         parser, "the frame that these are on (default: the first of --frames; backwards, the last)"
     )
+    add_finding_options(parser)
     add_plane_options(parser)
     add_tracking_options(parser)
 
@@ -70,28 +73,38 @@ def run(arguments: argparse.Namespace) -> int:
 def _job(arguments: argparse.Namespace) -> "Job":
     from followspot.prompts import DEFAULT_OBJECT
     from followspot.runs.job import Job
-    from followspot.runs.request import Request, first_frame
+    from followspot.runs.request import FORWARDS_ONLY, Request, first_frame
 
     settings, planes = settings_from(arguments), planes_from(arguments)
     marking = marking_from(arguments, DEFAULT_OBJECT)
-    if not (marking.shapes or marking.saved):
+    finding = finding_from(arguments)
+    if not (marking.shapes or marking.saved or finding):
         bare = {name for name, value in vars(arguments).items() if value} <= _OF_A_BARE_RESUME
         if arguments.resume and bare and not planes.to_dict():
             return Job.open(arguments.out, arguments.source, method=arguments.method)
         raise FollowspotError(
             "with --resume, give the whole of the first command, or only SOURCE and --out"
             if arguments.resume
-            else "mark what to track with --box X,Y,W,H or --prompts FILE, or by eye with "
-            "`followspot ui`"
+            else "mark what to track with --box X,Y,W,H or --prompts FILE, name it with "
+            "--find WORD, or mark it by eye with `followspot ui`"
         )
     frames = arguments.frames or (0, None)
     direction: Direction = arguments.direction or "forward"
+    if finding and direction == "backward":
+        raise FollowspotError(FORWARDS_ONLY)
     frame = arguments.frame
     if frame is None:
         frame = first_frame(arguments.source, frames, direction, planes)
     plan = marking.plan(frame, direction)
     request = Request(
-        arguments.source, plan, settings, frames, arguments.fps, arguments.explain, planes=planes
+        arguments.source,
+        plan,
+        settings,
+        frames,
+        arguments.fps,
+        arguments.explain,
+        planes=planes,
+        find=finding,
     )
     if arguments.timeout is not None:
         request = replace(request, timeout=arguments.timeout)

@@ -1,7 +1,7 @@
 """What a source of detections is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from followspot.detections import Detection
@@ -20,6 +20,11 @@ class Detector(ABC):
     @abstractmethod
     def describe(self) -> dict[str, Any]:
         """What it looks for, ready for JSON. A run records this, and resumes only with the same."""
+
+    @property
+    def frames(self) -> Collection[int] | None:
+        """The only frames that it can answer for, once it has started; None if it can for any."""
+        return None
 
     def start(self, source: Source, network: "Network") -> None:  # noqa: B027 (optional)
         """Get ready for this source, or refuse it. It may be called again, for any source."""

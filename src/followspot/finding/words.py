@@ -58,9 +58,8 @@ class WordDetector(Detector):
 
     def detect(self, frame: Frame) -> list[Detection]:
         assert self._loaded is not None
-        model, threshold = self._loaded[0], self.min_score
-        if threshold is None:
-            threshold = _THRESHOLDS.get(_config(model).model_type, _USUAL_THRESHOLD)
+        model = self._loaded[0]
+        threshold = usual_min_score(model) if self.min_score is None else self.min_score
         asked = {"candidate_labels": self.words} if _classes(model) is None else {}
         answers = _pipeline(*self._loaded)(
             Image.fromarray(frame.rgb()), threshold=threshold, **asked
@@ -76,6 +75,10 @@ class WordDetector(Detector):
     def _unknown_to(self, model: str) -> list[str]:
         classes = _classes(model)
         return [word for word in self.words if classes and word.casefold() not in classes]
+
+
+def usual_min_score(model: str) -> float:
+    return _THRESHOLDS.get(_config(model).model_type, _USUAL_THRESHOLD)
 
 
 @lru_cache

@@ -5,11 +5,12 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tqdm import tqdm
 
 from followspot.errors import FORESEEN, FollowspotError, one_line
+from followspot.runs.detectors import Finding
 from followspot.runs.engine import check_method
 from followspot.runs.job import Job
 from followspot.runs.manifest import read_manifest
@@ -65,6 +66,7 @@ def run_batch(
     out: str | Path,
     settings: Settings | None = None,
     *,
+    find: Any = None,
     resume: bool = False,
     overwrite: bool = False,
     overlay: bool = True,
@@ -79,6 +81,7 @@ def run_batch(
     out, settings = Path(out).resolve(), (settings or Settings()).portable()
     check_workers(workers, ray_address, settings)
     check_method(settings)
+    finding = Finding.of(find)
     listings = read_manifest(Path(manifest))
     if Path(manifest).resolve() == out / SUMMARY:
         raise FollowspotError(f"the batch would replace its own manifest: rename {SUMMARY}")
@@ -93,7 +96,7 @@ def run_batch(
         for listing in listings:
             name, folder = listing.name, out / listing.name
             try:
-                request = listing.request(settings)
+                request = listing.request(settings, finding)
                 arena = Arena.read(path) if (path := listing.options.get("arena")) else None
                 how = overwrite, overlay, progress
                 video = _Video(table[name], folder, request, *how, listing.labels, arena)

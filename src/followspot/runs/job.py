@@ -15,6 +15,8 @@ from followspot.media.prefetch import in_bursts, prefetch
 from followspot.media.sources import Source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, ObjectResult
+from followspot.runs.detectors import Finding
+from followspot.runs.discovery import Discovered, Discovery
 from followspot.runs.engine import Engine, check_method
 from followspot.runs.overlays import GrowingOverlay, draw_overlay
 from followspot.runs.planning.edits import FOREVER
@@ -22,7 +24,13 @@ from followspot.runs.planning.plan import Plan
 from followspot.runs.planning.timeline import Layout, with_repairs
 from followspot.runs.propagation import Propagation
 from followspot.runs.request import Request, check_same_source
-from followspot.runs.schedule import PendingTracklet, check_frames, check_source, schedule
+from followspot.runs.schedule import (
+    PendingTracklet,
+    check_frames,
+    check_source,
+    schedule,
+    with_scan,
+)
 from followspot.runs.storage import files
 from followspot.runs.storage.folder import Run, check_run
 from followspot.runs.storage.opening import (
@@ -73,6 +81,8 @@ class Job:
         self._writer, self._cleanup = writer, cleanup.pop_all()
         self._source, self._network, self._method = source, network, method
         self._engine: Engine | None = None
+        self._finding: Finding | None = None
+        self._is_detecting = False  # its detector has been started
         self._opening = threading.Lock()
         self._tracking: Generator[FrameResult, None, None] | None = None
         self._paused = False
@@ -94,14 +104,18 @@ class Job:
             claim_folder(folder, cleanup)
             check_replaceable(folder, record.source, overwrite)
             check_method(request.settings)
-            if request.plan.prompts:
+            if request.plan.prompts or request.find:
                 network = Engine(request.settings, network).network()
+                if request.find:
+                    request.find.detector.start(source, network)
             forget_other_arena(folder, record.source)
             files.remove_run(folder)
             writer = RunWriter(folder, record)
             writer.update()  # first, so that a kill leaves no tables without their record
             writer.publish(writer.run, complete=False)
-            return cls(writer, cleanup, source, network, request.settings.method)
+            job = cls(writer, cleanup, source, network, request.settings.method)
+        job._finding, job._is_detecting = request.find, True
+        return job
 
     @classmethod
     def resume(
@@ -112,7 +126,9 @@ class Job:
         if not (folder / files.RECORD).exists():
             return cls.create(folder, request, network=network)
         request.check_resumes(folder)
-        return cls.open(folder, request.source, network=network, method=request.settings.method)
+        job = cls.open(folder, request.source, network=network, method=request.settings.method)
+        job._finding = request.find
+        return job
 
     @classmethod
     def open(
@@ -244,12 +260,22 @@ class Job:
             if (span := each.frames(self._frame_count()))
         ]
 
+    @property
+    def unscanned(self) -> range:
+        """The frames on which `track` would still look for objects."""
+        return range(0) if self._is_spent() else self.run.record.unscanned
+
     def frames_left(self, direction: Direction = "both") -> int | None:
-        """How many results `track` would yield; None where the source's length is not known."""
-        total = 0
-        for pending in _going(direction, self._outstanding()):
-            covered, count = 0, self._frame_count()
-            for span in sorted((each.frames(count) for each in pending), key=lambda s: s.start):
+        """How many results `track` would yield; None where the source's length is not known.
+
+        What is still to be found adds to it, as that is tracked back.
+        """
+        total, count = 0, self._frame_count()
+        for pending, scanned in self._going(direction, self._outstanding()):
+            spans = [each.frames(count) for each in pending]
+            covered = 0
+            spans.append(range(scanned.start, min(scanned.stop, count)))
+            for span in sorted(filter(None, spans), key=lambda span: span.start):
                 total += max(span.stop - max(span.start, covered), 0)
                 covered = max(covered, span.stop)
         return total if total < FOREVER // 2 else None
@@ -284,7 +310,7 @@ class Job:
         """Bring tracks.csv, masks.jsonl and the review up to date with the plan and results."""
         self._outstanding()
         run = self.run
-        complete = not self._passes(run.record.layout)
+        complete = not (self._passes(run.record.layout) or self.unscanned)
         if not self._writer.published or complete != run.complete:
             self._writer.publish(run, complete)
 
@@ -351,24 +377,69 @@ class Job:
             self._outstanding()
             record = self.run.record  # one snapshot, as another thread may edit
             passes = self._passes(record.layout)
-            if (pending := next(_going(direction, passes), None)) is None:
+            if (first := next(self._going(direction, passes), None)) is None:
                 break
-            one_pass = record.weights is None and len(passes) == 1 and pending[0].tracklet.step > 0
-            yield from self._propagate(record, pending, overlay and one_pass, bursts, on_stored)
+            pending, scanned = first
+            if scanned:  # what it finds in a recording is tracked back later
+                one_pass = record.source.live
+            else:
+                one_pass = (
+                    record.weights is None and len(passes) == 1 and pending[0].tracklet.step > 0
+                )
+            discovery = self._discovery(record, pending, bool(scanned))
+            draws = overlay and one_pass
+            yield from self._propagate(record, pending, discovery, draws, bursts, on_stored)
         self.publish()
+
+    def _going(
+        self, direction: Direction, passes: list[list[PendingTracklet]]
+    ) -> Iterator[tuple[list[PendingTracklet], range]]:
+        """The passes in that direction, each with the frames that it scans for objects."""
+        if self.unscanned and direction != "backward":
+            joined, passes = with_scan(passes)
+            yield joined, self.unscanned
+        for pending in passes:
+            if direction in ("both", pending[0].direction):
+                yield pending, range(0)
+
+    def _discovery(
+        self, record: Record, pending: list[PendingTracklet], scans: bool
+    ) -> Discovery | None:
+        if not (record.scan and record.finding):
+            return None
+        finding = None
+        if scans:
+            finding = self._finding = self._finding or Finding.restored(record.finding)
+            if not self._is_detecting:
+                finding.detector.start(self.source, self.engine.network())
+                self._is_detecting = True
+        elif not any(p.tracklet.step < 0 and p.key in record.scan.watches for p in pending):
+            return None
+        start = Discovered(record.plan, record.scan)
+        count = record.finding["count"]
+        return Discovery(start, finding, count, record.frames, self.source, self.engine)
 
     def _propagate(
         self,
         record: Record,
         pending: list[PendingTracklet],
+        discovery: Discovery | None,
         draws: bool,
         bursts: bool,
         on_stored: OnStored,
     ) -> Generator[FrameResult, None, None]:
         source, writer, store = self.source, self._writer, self.run.store
-        number = writer.begin_propagation(pending, self.engine.network().describe())
+        number = writer.begin_propagation(record.plan, pending, self.engine.network().describe())
         propagation = Propagation(
-            pending, record.layout, source, self.engine, store, explain=record.explain, durable=True
+            pending,
+            record.layout,
+            source,
+            self.engine,
+            store,
+            explain=record.explain,
+            durable=True,
+            discovery=discovery,
+            repairs=record.repairs,
         )
         with ExitStack() as cleanup:
             cleanup.callback(writer.note, source)
@@ -384,21 +455,16 @@ class Job:
                 if overlay:
                     overlay.add(tracked.frame, result)
                 try:
-                    if listening and any(p.tracklet in tracked.results for p, _ in shown.entries):
+                    is_new = any(p.tracklet in tracked.results for p, _ in shown.entries)
+                    if listening and (is_new or (discovery and shown.frame in discovery.unscanned)):
                         yield result
                 except GeneratorExit:  # the caller has left its loop: pause, to lose nothing
                     listening, self._paused = False, True
                 if (now := self.run.record.timeline) is not timeline and now == timeline:
                     timeline = now
-                if self._paused or now is not timeline:
+                if self._paused or (writer.is_overtaken if discovery else now is not timeline):
                     propagation.stop()
             if propagation.source_stop is not None:
                 writer.update(stop=propagation.source_stop)
             if overlay:
                 overlay.finish(self.run)
-
-
-def _going(
-    direction: Direction, passes: list[list[PendingTracklet]]
-) -> Iterator[list[PendingTracklet]]:
-    return (pending for pending in passes if direction in ("both", pending[0].direction))

@@ -11,6 +11,7 @@ from followspot.media.planes import Planes
 from followspot.media.urls import is_url
 from followspot.prompts import DEFAULT_OBJECT
 from followspot.runs import prompt_files
+from followspot.runs.detectors import Finding
 from followspot.runs.measuring.labels import Labels
 from followspot.runs.planning.edits import check_range
 from followspot.runs.prompt_files import Marking
@@ -29,6 +30,7 @@ COLUMNS = (
     "fps",
     "planes",
     "arena",
+    "detections",
     *prompt_files.COLUMNS,
 )
 _ALIASES = prompt_files.ALIASES | dict.fromkeys(("source", "file", "path", "filename"), "video")
@@ -48,17 +50,23 @@ class Listing:
     # Rows that mark nothing: the place, object and frame of each, which other rows must cover.
     unmarked: list[tuple[str, str, int | None]] = field(default_factory=list)
 
-    def request(self, settings: Settings) -> Request:
+    def request(self, settings: Settings, finding: Finding | None = None) -> Request:
         frames = self.options.get("start", 0), self.options.get("stop")
         direction = self.options.get("direction", "forward")
         planes = self.options.get("planes", Planes())
         plan = self.marking.plan(first_frame(self.video, frames, direction, planes), direction)
-        if not plan.prompts:
+        if path := self.options.get("detections"):
+            if finding:
+                raise FollowspotError("it has detections, and the batch has its own way of finding")
+            finding = Finding(path)
+        if not (plan.prompts or finding):
             raise FollowspotError("it has no box, point, mask or prompts file")
         for place, name, frame in self.unmarked:
             if not any(name in ("", p.object) and frame in (None, p.frame) for p in plan.prompts):
                 raise FollowspotError(f"{place} has no box, point, mask or prompts file")
-        return Request(self.video, plan, settings, frames, self.options.get("fps"), planes=planes)
+        return Request(
+            self.video, plan, settings, frames, self.options.get("fps"), planes=planes, find=finding
+        )
 
     def add_row(self, cells: Cells) -> None:
         if has_marks := any(cells.text(column) for column in ("x", "y", "w", "h", "mask", "end")):
@@ -134,6 +142,7 @@ def _options(cells: Cells) -> dict[str, Any]:
         "fps": cells.number("fps"),
         "direction": direction or None,
         "arena": cells.path("arena"),
+        "detections": cells.path("detections"),
         "planes": _planes(cells.text("planes")),
     }
 

@@ -11,21 +11,32 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, takewhile
-from typing import NamedTuple, Protocol, SupportsFloat
+from typing import TYPE_CHECKING, NamedTuple, Protocol, SupportsFloat
 
 from followspot.errors import FollowspotError
 from followspot.media.prefetch import prefetch
 from followspot.media.sources import Frame
 from followspot.prompts import Prompt
 from followspot.results import ObjectResult
+from followspot.runs.discovery import Discovered, Discovery
 from followspot.runs.engine import Engine
 from followspot.runs.hindsight import Hindsight
 from followspot.runs.planning.edits import FOREVER
-from followspot.runs.planning.timeline import Layout, Timeline, frames_by_tracklet, original
-from followspot.runs.schedule import PendingTracklet
+from followspot.runs.planning.timeline import (
+    Layout,
+    Repair,
+    Timeline,
+    frames_by_tracklet,
+    original,
+    with_repairs,
+)
+from followspot.runs.schedule import PendingTracklet, schedule
 from followspot.runs.storage.contests import Contender, FrameMasks
 from followspot.runs.storage.entries import Entry, settle
 from followspot.runs.storage.store import Contest, Progress, Store, StoredFrame
+
+if TYPE_CHECKING:
+    from followspot.tracking.tracker import Tracker
 
 CHECKPOINT_SECONDS = 5.0  # the most work that a kill loses, unless there are many objects:
 _WORK_PER_CHECKPOINT = 100  # then they are this many times their own cost apart
@@ -50,6 +61,7 @@ class FrameSource(Protocol):
 class Checkpoint(NamedTuple):
     progress: dict[str, Progress]
     states: dict[str, bytes]
+    discovered: Discovered | None
 
 
 class TrackedFrame(NamedTuple):
@@ -61,6 +73,7 @@ class TrackedFrame(NamedTuple):
     others: dict[str, ObjectResult]  # those of them that other objects show
     contests: list[Contest]
     seconds: float  # that the tracker took
+    discovered: Discovered | None = None  # if the finder changed the plan on this frame
 
     def stored(self, propagation: int) -> StoredFrame:
         index, results = self.frame.index, self.results.items()
@@ -81,7 +94,8 @@ class Propagation:
 
     The `store` holds what earlier passes found. With `durable` it is a run's: the pass then notes
     contests, lets a prompt take its object from a stored track, mends its results in hindsight,
-    and yields a checkpoint now and then and at the end.
+    and yields a checkpoint now and then and at the end. A `discovery` starts and ends objects on
+    the way, in the plan whose layout, with `repairs`, is `layout`.
     """
 
     def __init__(
@@ -94,18 +108,21 @@ class Propagation:
         *,
         explain: bool = False,
         durable: bool = False,
+        discovery: Discovery | None = None,
+        repairs: Sequence[Repair] = (),
     ) -> None:
-        self.step = pending[0].tracklet.step
+        self.step = pending[0].tracklet.step if pending else 1
         self.source_stop: int | None = None  # set if the source ends before the tracklets do
         self._source, self._engine, self._store, self._durable = source, engine, store, durable
-        self._timeline = Timeline.of(layout)
-        self._prompt_frames = {each.key: each.prompt.frame for each in frames_by_tracklet(layout)}
+        self._discovery, self._repairs, self._explain = discovery, repairs, explain
+        self._unscanned = discovery.unscanned if discovery else range(0)
+        self._show(layout)
         self._tracker = engine.tracker(explain, float(source.fps))
         self._saved = store.progress() if store else {}
         self._waiting = sorted(pending, key=self._entry_order)[::-1]  # the next is last
         self._active: dict[str, _Active] = {}  # by tracklet, in the tracker's order
         self._finished: dict[str, Progress] = {}  # since the last checkpoint
-        self._reached = pending[0].first
+        self._reached = pending[0].first if pending else self._unscanned.start
         self._stopping = False
 
     def stop(self) -> None:
@@ -150,10 +167,52 @@ class Propagation:
         )
         yield last
 
+    def _show(self, layout: Layout) -> None:
+        self._timeline = Timeline.of(layout)
+        self._prompt_frames = {each.key: each.prompt.frame for each in frames_by_tracklet(layout)}
+
     def _track(self, frame: Frame) -> TrackedFrame:
+        tracked, discovery = self._update(frame), self._discovery
+        if discovery and discovery.advance(frame, tracked.others | tracked.results):
+            self._follow(discovery, tracked)
+            return tracked._replace(discovered=discovery.snapshot())
+        return tracked
+
+    def _follow(self, discovery: Discovery, tracked: TrackedFrame) -> None:
+        """Take on the finder's new plan, and add the objects that start here to the results."""
+        index, known = tracked.frame.index, self._prompt_frames
+        before = {each.name: each.tracklet for each in self._timeline.at(index)}
+        self._show(layout := with_repairs(discovery.plan.layout, self._repairs))
+        wanted = {
+            each.key: each for part in schedule(layout, discovery.frames, {}) for each in part
+        }
+        self._waiting = [
+            each._replace(last=wanted[each.key].last)
+            for each in self._waiting
+            if each.key in wanted
+        ]
+        for key, active in self._active.items():
+            active.pending = active.pending._replace(
+                last=wanted[key].last if key in wanted else index
+            )
+        for key, pending in wanted.items():
+            if key in known or pending.tracklet.step < 0:
+                continue
+            # The tracker has done this frame, so the object starts in another and moves over.
+            active = self._active[key] = _Active(pending, key)
+            starter = self._engine.tracker(self._explain, float(self._source.fps))
+            (result,) = starter.update(tracked.frame, [self._start(active, starter)], index=index)
+            self._tracker.load_object(key, starter.save_object(key))
+            tracked.results[key] = result
+            if (lost := before.get(pending.name)) in tracked.results:
+                tracked.results[lost] = result  # so that hindsight fills the gap before it
+                self._tracker.end(self._active.pop(lost).alias)
+                self._finished[lost] = Progress(index)
+
+    def _update(self, frame: Frame) -> TrackedFrame:
         prompts = self._admit(frame.index)
         self._reached = frame.index
-        if not self._active:
+        if not (self._active or frame.index in self._unscanned):
             return TrackedFrame(frame, {}, {}, {}, [], 0.0)
         fixed, others = self._stored(frame.index)
         displaced = self._displace(frame.index, others) if self._durable else set()
@@ -193,7 +252,8 @@ class Propagation:
         """The stored tracks that lie on an active object, and are further from their prompts."""
         displaced: set[str] = set()
         for key, active in self._active.items():
-            if others and not active.pending.tracklet.is_repair:
+            is_found = self._discovery and self._discovery.is_watching(key)  # on nobody's word
+            if others and not (active.pending.tracklet.is_repair or is_found):
                 distance = abs(index - self._prompt_frames[key])
                 further = {
                     other: result.mask
@@ -230,10 +290,10 @@ class Propagation:
                 self._tracker.load_object(active.alias, self._store.state(pending.key))
                 active.contender = Contender.from_json(self._saved[pending.key].contender or "")
             else:
-                prompts.append(self._start(active))
+                prompts.append(self._start(active, self._tracker))
         return prompts
 
-    def _start(self, active: _Active) -> Prompt:
+    def _start(self, active: _Active, tracker: "Tracker") -> Prompt:
         """Give the tracker the prompts that a new tracklet remembers, and return its own."""
         tracklet, alias = active.pending.tracklet, active.alias
         prompts = [replace(mark.prompt, object=alias) for mark in tracklet.remembered]
@@ -247,13 +307,15 @@ class Propagation:
             for prompt in prompts[:-1]:
                 with closing(self._source.frames(prompt.frame, prompt.frame + 1)) as frames:
                     scratch.update(next(frames), [prompt], index=prompt.frame)
-            self._tracker.load_object(alias, scratch.save_object(alias))
+            tracker.load_object(alias, scratch.save_object(alias))
         return prompts[-1]
 
     def _frames(self) -> Generator[Frame, None, None]:
-        furthest = max((each.last for each in self._waiting), key=lambda last: last * self.step)
-        while self._waiting:
-            first = self._waiting[-1].first
+        lasts = [*(each.last for each in self._waiting), *self._unscanned[-1:]]
+        furthest = max(lasts, key=lambda last: last * self.step)
+        firsts = [*(each.first for each in self._waiting[-1:]), *self._unscanned[:1]]
+        while firsts:
+            first = min(firsts)
             with closing(self._read(first, furthest)) as frames:
                 stop = first
                 for frame in frames:
@@ -266,6 +328,7 @@ class Propagation:
                         raise FollowspotError(f"{self._source.name} cannot be read backwards")
                     self.source_stop = stop
                     return
+            firsts = [each.first for each in self._waiting[-1:]]
 
     def _read(self, first: int, last: int) -> Generator[Frame, None, None]:
         stop = None if last + 1 == FOREVER else last + 1
@@ -276,6 +339,8 @@ class Propagation:
         return prefetch(self._source.frames(last, first + 1, reverse=True), _DECODED_AHEAD)
 
     def _is_idle(self) -> bool:
+        if self._unscanned and self._reached < self._unscanned[-1]:
+            return False
         if any((a.pending.last - self._reached) * self.step > 0 for a in self._active.values()):
             return False
         gap = abs(self._waiting[-1].first - self._reached) if self._waiting else math.inf
@@ -292,4 +357,4 @@ class Propagation:
         for place, (key, active) in enumerate(self._active.items()):
             progress[key] = Progress(self._reached, place, active.contender.to_json())
             states[key] = self._tracker.save_object(active.alias)
-        return Checkpoint(progress, states)
+        return Checkpoint(progress, states, self._discovery.snapshot() if self._discovery else None)

@@ -9,6 +9,8 @@ from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.media.live import DEFAULT_TIMEOUT
 from followspot.media.sources import Planes, Source, is_live, open_source
+from followspot.runs.detectors import Finding
+from followspot.runs.discovery import first_scan
 from followspot.runs.planning.edits import FOREVER, check_range, digest
 from followspot.runs.planning.plan import Plan
 from followspot.runs.schedule import check_frames, check_source
@@ -17,6 +19,7 @@ from followspot.runs.storage.record import Record
 from followspot.settings import Settings
 
 Frames = tuple[int, int | None]  # start and stop; None is the source's end
+FORWARDS_ONLY = "objects are found going forwards, and then tracked back: use the direction both"
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,12 @@ class Request:
     explain: bool = False
     timeout: float = DEFAULT_TIMEOUT  # seconds for which a live source may be silent
     planes: Planes = field(default_factory=Planes)  # of a microscope's recording
+    find: Any = None  # a `Finding`, or the source of one, which becomes one
 
     def __post_init__(self) -> None:
+        vars(self)["find"] = Finding.of(self.find)
+        if self.find:
+            _check_finding(self.plan, self.find)
         check_range(*self.frames)
         check_frames(self.plan, self.span)
 
@@ -62,6 +69,8 @@ class Request:
             start=self.frames[0],
             stop=self.frames[1],
             explain=self.explain,
+            finding=self.find and self.find.describe(),
+            scan=self.find and first_scan(self.plan, self.span, self.find),
         )
 
     def check_resumes(self, folder: Path) -> None:
@@ -80,11 +89,25 @@ class Request:
                 raise FollowspotError(
                     f"cannot resume {folder}: it began with {name}={began[name]}, not {value}"
                 )
+        if asked.finding != stored.finding:
+            raise FollowspotError(
+                f"cannot resume {folder}: it began with other options for finding objects"
+            )
         if asked.request != stored.request:
             raise FollowspotError(
                 f"cannot resume {folder}: it began with other prompts, frames or direction; "
                 "`followspot correct` changes prompts"
             )
+
+
+def _check_finding(plan: Plan, finding: Finding) -> None:
+    if finding.count and len(plan.objects) > finding.count:
+        raise FollowspotError(
+            f"{len(plan.objects)} objects are marked, but the count is {finding.count}"
+        )
+    for name, track in plan.tracks.items():
+        if track.keyframes and plan.direction_of(name, track.keyframes[-1].frame) == "backward":
+            raise FollowspotError(FORWARDS_ONLY)
 
 
 def first_frame(

@@ -70,6 +70,15 @@ def schedule(
     return [passes[kind] for kind in sorted(passes)]
 
 
+def with_scan(
+    passes: list[list[PendingTracklet]],
+) -> tuple[list[PendingTracklet], list[list[PendingTracklet]]]:
+    """The tracklets that go along with the scan for objects, which comes first; and the rest."""
+    if passes and passes[0][0].tracklet.step > 0 and not passes[0][0].tracklet.is_repair:
+        return passes[0], passes[1:]
+    return [], passes
+
+
 def _depths(whole: Sequence[PendingTracklet]) -> dict[str, int]:
     """Two tracklets of one object that cross the same frames get different passes, where they
     cannot fight for it. Progress plays no part, so a resumed run makes the same passes."""

@@ -13,11 +13,12 @@ from followspot.media.live import DEFAULT_TIMEOUT
 from followspot.media.planes import Planes
 from followspot.prompts import Prompt
 from followspot.results import FrameResult
+from followspot.runs.discovery import Discovered, Discovery, first_scan
 from followspot.runs.engine import Engine, check_method
 from followspot.runs.planning.plan import Plan
 from followspot.runs.propagation import Propagation, TrackedFrame
-from followspot.runs.request import Frames, Request, first_frame
-from followspot.runs.schedule import schedule
+from followspot.runs.request import FORWARDS_ONLY, Frames, Request, first_frame
+from followspot.runs.schedule import schedule, with_scan
 from followspot.runs.storage import files
 from followspot.runs.storage.entries import rival_name
 from followspot.runs.storage.origin import Location
@@ -33,6 +34,7 @@ def track(
     box: Sequence[float] | None = None,
     *,
     prompts: Iterable[Prompt] | Plan = (),
+    find: Any = None,
     settings: Settings | None = None,
     frames: Frames | range | None = None,
     direction: Direction = "forward",
@@ -47,6 +49,8 @@ def track(
     `source` is what the command takes, or RGB frames: an array, or any iterable of them.
     `box` is X, Y, W, H on the first of `frames`, which are (start, stop); backwards it is on the
     last. With `direction="both"` the frames come forwards from the prompts, then backwards.
+    `find` is a `Finding`, or the source of one. Every frame is then yielded, and a found object
+    is on those from when it has persisted until it is known to have left.
     """
     frames = _checked_frames(frames)
     plan = prompts if isinstance(prompts, Plan) else Plan.of(prompts, direction)
@@ -54,10 +58,20 @@ def track(
         plan = plan.with_prompt(
             Prompt(frame=first_frame(source, frames, direction, planes), box=box), direction
         )
-    if not plan.prompts:
-        raise FollowspotError("there is nothing to track: give a box or prompts")
+    if not plan.prompts and find is None:
+        raise FollowspotError("there is nothing to track: give a box, prompts or what to find")
+    if find is not None and direction == "backward":
+        raise FollowspotError(FORWARDS_ONLY)
     request = Request(
-        source, plan, settings or Settings(), frames, fps, explain, timeout, planes or Planes()
+        source,
+        plan,
+        settings or Settings(),
+        frames,
+        fps,
+        explain,
+        timeout,
+        planes or Planes(),
+        find,
     )
     results = _results(request, Engine(request.settings, network))
     next(results)  # opens and checks the source now, inside the block that will close it
@@ -79,19 +93,36 @@ def _results(request: Request, engine: Engine) -> Generator[FrameResult, None, N
     with ExitStack() as cleanup:
         source = cleanup.enter_context(request.open_source())
         check_method(request.settings)
+        discovery = None
+        if finding := request.find:
+            finding.detector.start(source, engine.network())
+            start = Discovered(plan, first_scan(plan, request.span, finding))
+            discovery = Discovery(
+                start, finding, finding.count, request.span, source, engine, False
+            )
+            joined, rest = with_scan(passes)
+            passes = [joined, *rest]
         yield FrameResult(0, ())
         store = writer = None
         if len(passes) > 1:  # a later pass must know which pixels an earlier one took
             path = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), files.STORE)
             store, writer = Store(path), cleanup.enter_context(closing(StoreWriter(path)))
         for number, pending in enumerate(passes):
+            scans = discovery if number == 0 else None
             frames = Propagation(
-                pending, plan.layout, source, engine, store, explain=request.explain
+                pending,
+                plan.layout,
+                source,
+                engine,
+                store,
+                explain=request.explain,
+                discovery=scans,
             )
             for tracked in cleanup.enter_context(closing(iter(frames))):
                 assert isinstance(tracked, TrackedFrame)
                 if writer and pending is not passes[-1]:
                     writer.add([tracked.stored(number)])
+                plan = tracked.discovered.plan if tracked.discovered else plan
                 shown = list(plan.timeline.at(tracked.frame.index))
                 objects = tuple(
                     replace(
@@ -104,5 +135,5 @@ def _results(request: Request, engine: Engine) -> Generator[FrameResult, None, N
                     for name, id, key, kind in shown
                     if (found := tracked.results.get(key))
                 )
-                if objects:
+                if objects or scans:
                     yield FrameResult(tracked.frame.index, objects, tracked.frame.time)

@@ -10,8 +10,9 @@ from typing import Any
 from followspot.errors import FollowspotError
 from followspot.media.sources import Source
 from followspot.network.weights import same_weights
+from followspot.runs.discovery import Discovered
 from followspot.runs.planning.plan import Plan
-from followspot.runs.planning.timeline import Repair, Timeline, with_repairs
+from followspot.runs.planning.timeline import Repair, Timeline, frames_by_tracklet, with_repairs
 from followspot.runs.propagation import Checkpoint, TrackedFrame
 from followspot.runs.schedule import PendingTracklet
 from followspot.runs.storage import files
@@ -32,6 +33,7 @@ class RunWriter:
         self.published = record.complete  # the tables and the review match the results, in order
         self.blocked: str | None = None  # why the tables could not be written, the last time
         self._appending = False  # the tables match the results, perhaps out of order
+        self._followed = record.plan  # the plan of the pass that is under way
         self._lock = threading.RLock()
         if record.old_timeline:
             upgrade(folder, record)
@@ -82,13 +84,21 @@ class RunWriter:
                 f"{before['name']} at {before['revision']}"
             )
 
-    def begin_propagation(self, pending: Sequence[PendingTracklet], weights: dict[str, str]) -> int:
+    @property
+    def is_overtaken(self) -> bool:
+        """Whether the plan has been edited since the pass began, other than by its own finder."""
+        return self.run.plan is not self._followed
+
+    def begin_propagation(
+        self, plan: Plan, pending: Sequence[PendingTracklet], weights: dict[str, str]
+    ) -> int:
         """Make way for these tracklets' results. Gives the pass's number."""
+        self._followed = plan
         self.check_weights(weights)
         self.outdate()
         self.update(weights=weights, complete=False)
         fresh = [each.key for each in pending if not each.resumes]
-        number = self.store.begin_propagation(pending[0].tracklet.step, fresh)
+        number = self.store.begin_propagation(pending[0].tracklet.step if pending else 1, fresh)
         if self.store.discard_provisional() and self._appending:
             self.publish(self.run, complete=False)  # or the tables would get those rows twice
         return number
@@ -106,11 +116,29 @@ class RunWriter:
         """Each frame once it is stored, and as it is then shown. A burst is one transaction."""
         for burst in bursts:
             frames = [item for item in burst if isinstance(item, TrackedFrame)]
+            # The plan comes first, so that no result is stored of an object that a kill loses.
+            if discovered := [item.discovered for item in burst if item.discovered]:
+                self._adopt(discovered[-1])
             shown = self._add(frames, propagation) if frames else []
             for item in burst:  # a checkpoint vouches for the frames before it, so it comes last
                 if isinstance(item, Checkpoint):
-                    self.store.checkpoint(*item)
+                    self.store.checkpoint(item.progress, item.states)
             yield from zip(frames, shown, strict=True)
+
+    def _adopt(self, discovered: Discovered) -> None:
+        """Save the finder's work. After a person's edit, the next pass does it again instead."""
+        with self._lock:
+            (plan, scan), record = discovered, self.run.record
+            if self.is_overtaken:
+                return
+            timeline = record.timeline
+            if plan is not record.plan:
+                timeline = Timeline.of(with_repairs(plan.layout, record.repairs), plan.classes)
+                new = timeline.tracklets() - record.timeline.tracklets()
+                shown = frames_by_tracklet(plan.layout)
+                self.store.join_propagation([t.key for t in shown if t.key in new and t.step > 0])
+            self.update(plan=plan, timeline=timeline, scan=scan)
+            self._followed = plan
 
     def _add(self, frames: Sequence[TrackedFrame], propagation: int) -> list[ShownFrame]:
         stored = [tracked.stored(propagation) for tracked in frames]

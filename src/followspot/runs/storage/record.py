@@ -17,6 +17,7 @@ from pydantic import (
 
 from followspot import __version__
 from followspot.errors import FollowspotError
+from followspot.finding.scan import Scan
 from followspot.runs.planning.edits import FOREVER
 from followspot.runs.planning.format1 import plan_of_record
 from followspot.runs.planning.plan import Plan
@@ -62,14 +63,23 @@ class _Format1(BaseModel):
     review: list[Annotated[Span, _known_keys(Span)]]
 
 
+class _Finding(BaseModel):
+    detector: dict[str, Any]
+    count: int | None
+    every: float
+
+
 class _Format2(_Format1):
     repairs: tuple[Annotated[Repair, _known_keys(Repair)], ...]
     checked: tuple[Annotated[PinnedSpan, _known_keys(PinnedSpan)], ...]
     inherited: tuple[Annotated[PinnedSpan, _known_keys(PinnedSpan)], ...]
+    finding: Annotated[_Finding, AfterValidator(dict)] | None = None
+    scan: Scan | None = None
 
 
 _LISTS = ("review", "repairs", "checked", "inherited")
-_PLAIN = [name for name in _Format2.model_fields if name not in ("source", "timeline", *_LISTS)]
+_OTHERS = ("source", "timeline", "finding", "scan")
+_PLAIN = [name for name in _Format2.model_fields if name not in (*_OTHERS, *_LISTS)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +100,8 @@ class Record:
     repairs: tuple[Repair, ...] = ()
     checked: tuple[PinnedSpan, ...] = ()  # the spans that were ticked off
     inherited: tuple[PinnedSpan, ...] = ()  # format 1's spans, whose results hold no risk
+    finding: dict[str, Any] | None = None  # what was asked for, as `Finding` describes it
+    scan: Scan | None = None  # how far that has come
     old_timeline: Timeline | None = None  # set while the folder itself still has format 1
 
     @cached_property
@@ -100,6 +112,11 @@ class Record:
     def frames(self) -> range:
         return range(self.start, FOREVER if self.stop is None else self.stop)
 
+    @property
+    def unscanned(self) -> range:
+        """The frames on which objects are still to be looked for."""
+        return range(self.scan.reached + 1, self.frames.stop) if self.scan else range(0)
+
     def save(self, folder: Path) -> None:
         values = {name: getattr(self, name) for name in _PLAIN} | self.plan.to_dict()
         values["timeline"] = {
@@ -107,6 +124,8 @@ class Record:
             for name, pieces in self.timeline.pieces.items()
         }
         values |= {name: [each._asdict() for each in getattr(self, name)] for name in _LISTS}
+        if self.scan:
+            values |= {"finding": self.finding, "scan": asdict(self.scan)}
         head = {"format": FORMAT, "followspot": __version__, "source": asdict(self.source)}
         with files.replace_atomically(folder / files.RECORD) as partial:
             partial.write_text(json.dumps(head | values, indent=1) + "\n", encoding="utf-8")

@@ -218,9 +218,13 @@ class StoreWriter:
     def begin_propagation(self, step: int, fresh: Collection[str]) -> int:
         """Number a new pass, whose `fresh` tracklets start from their prompts."""
         with self.transaction() as database:
-            rows = [(tracklet, step) for tracklet in fresh]
-            database.executemany("REPLACE INTO tracklets (tracklet, step) VALUES (?, ?)", rows)
+            _start_afresh(database, step, fresh)
             return database.execute("INSERT INTO propagations DEFAULT VALUES").lastrowid or 0
+
+    def join_propagation(self, fresh: Collection[str]) -> None:
+        """These tracklets start from their prompts in the forward pass that is under way."""
+        with self.transaction() as database:
+            _start_afresh(database, 1, fresh)
 
     def add(self, frames: Iterable[StoredFrame]) -> None:
         blanks = ", ".join("?" * len(Entry._fields))
@@ -298,6 +302,11 @@ class StoreWriter:
 def connect(path: Path) -> sqlite3.Connection:
     """By its path and not a URI, which cannot name a Windows share. Read-only files open too."""
     return sqlite3.connect(path, _WAIT_SECONDS, check_same_thread=False)
+
+
+def _start_afresh(database: sqlite3.Connection, step: int, tracklets: Iterable[str]) -> None:
+    rows = [(tracklet, step) for tracklet in tracklets]
+    database.executemany("REPLACE INTO tracklets (tracklet, step) VALUES (?, ?)", rows)
 
 
 def insert_contests(database: sqlite3.Connection, contests: Iterable[Contest]) -> None:
