@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from followspot.geometry import Box, Window
+from followspot.geometry import Bitmap, Box, Window
 from followspot.masks import depth_of
 from followspot.prompts import Point, Prompt
 from followspot.settings import Sides
@@ -42,7 +42,7 @@ def read_click(
     # From one point the decoder often leaves out limbs, which points spread over its mask win.
     for _ in range(REGROWTHS):
         asked = [
-            (each.encoding.window, Prompt(points=_spread(each, click)))
+            (each.encoding.window, Prompt(points=spread(each.grid, each.encoding.window, click)))
             for each in regrown
             if each.token == WHOLE and _fits(each, click) and each.cues["quality"] > POOREST_SEED
         ]
@@ -70,9 +70,9 @@ def _fits(reading: Reading, click: Point) -> bool:
     return bool(is_near) and not is_cut_off(reading.box, window, reading.candidate.frame_size)
 
 
-def _spread(reading: Reading, click: Point) -> list[Point]:
-    """The click, and two points of the reading that are far from it and from each other."""
-    window, depth = reading.encoding.window, depth_of(reading.grid)
+def spread(grid: Bitmap, window: Window, click: Point) -> list[Point]:
+    """The click, and two points of a mask on the window that are far from it and each other."""
+    depth = depth_of(grid)
     inner = (np.argwhere(depth >= 0.4 * depth.max())[:, ::-1] + 0.5) / len(depth)
     inner = inner * (window.w, window.h) + (window.x, window.y)
     points = [click]

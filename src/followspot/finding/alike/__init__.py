@@ -1,0 +1,1 @@
+"""Finding by example: everything on a frame that looks like a marked object."""
