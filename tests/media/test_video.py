@@ -1,3 +1,4 @@
+import errno
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -19,6 +20,7 @@ from followspot.errors import FollowspotError
 from followspot.geometry import Box
 from followspot.media import video
 from followspot.media.sources import open_source
+from followspot.media.timeline import passing_over_damage
 
 B_FRAMES = {"x264-params": "keyint=12:min-keyint=12:scenecut=0:bframes=3:b-adapt=0"}
 OPEN_GOP = {"x264-params": "keyint=10:min-keyint=10:scenecut=0:bframes=3:b-adapt=0:open-gop=1"}
@@ -313,6 +315,19 @@ def test_a_lost_frame_repeats_the_one_before_and_keeps_the_numbering(tmp_path):
     with open_source(path) as source:
         assert_same_by_every_route(source, expected)
         assert "damaged" in source.notes[0]
+
+
+@pytest.mark.parametrize("number", [errno.ENOMEM, errno.EAGAIN])
+def test_a_lack_of_memory_or_threads_is_not_taken_for_damage(number):
+    with pytest.raises(MemoryError), passing_over_damage():
+        av.error.err_check(-number)
+
+
+def test_a_video_that_stops_decoding_does_not_pass_for_an_empty_one(tmp_path, monkeypatch):
+    with open_source(write_video(tmp_path / "a.mp4")) as source:
+        monkeypatch.setattr(video.Decoder, "_run_codec", lambda *_: iter(()))
+        with pytest.raises(FollowspotError, match="can no longer be decoded"):
+            list(source.frames())
 
 
 def test_sound_that_outlasts_the_picture_is_no_truncation(tmp_path):

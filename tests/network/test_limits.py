@@ -1,10 +1,15 @@
 """Threads and memory."""
 
+import os
+import subprocess
+import sys
+
 import cv2
 import loky
 import numpy as np
 import pytest
 import torch
+from stand_in import write_clip
 
 from followspot import Settings
 from followspot.cli import demo
@@ -56,3 +61,15 @@ def test_lack_of_memory_is_one_line(allocate, monkeypatch, capsys):
     assert main(["demo"]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("followspot: out of memory")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce these limits")
+@pytest.mark.parametrize("limit", ["-v 400000", "-d 200000"])
+def test_a_memory_cap_is_one_line(limit, tmp_path):
+    clip = write_clip(tmp_path / "a.mp4", 2)
+    words = ["-m", "followspot", "track", clip, "--box", "1,1,9,9", "--out", tmp_path / "run"]
+    capped = ["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", sys.executable, *words]
+    environment = {name: value for name, value in os.environ.items() if "THREADS" not in name}
+    done = subprocess.run(capped, env=environment, capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1 and line.startswith("followspot: out of memory")

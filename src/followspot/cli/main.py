@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import io
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ COMMANDS = {
     "correct": "correct, add, end or swap objects in a finished run",
     "batch": "track many videos from a manifest",
     "measure": "distance, speed, contact and time in zones, as a table",
-    "export": "write a run as MOT, COCO, YOLO, CVAT, DAVIS or DeepLabCut",
+    "export": "write runs as MOT, COCO, YOLO, CVAT, DAVIS or DeepLabCut",
     "render": "draw a run again: overlay, trails, blur, cut-out or a crop that follows",
     "plot": "plot a run's paths, occupancy, speed and confidence",
     "explain": "draw how one frame's result came about",
@@ -46,6 +47,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # an object's name may not fit its encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    if is_capped := _has_memory_cap():
+        # As it loads, OpenBLAS reserves memory for a thread on each core, and crashes without it.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
     try:
         arguments = build_parser(words[0] if words else None).parse_args(join_coordinates(words))
         with thread_limit(getattr(arguments, "threads", None)):
@@ -55,7 +59,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if _NO_MEMORY.search(message):
             message = f"out of memory; allow more, or use fewer --threads ({message[:160]})"
         elif not isinstance(error, FORESEEN):
-            raise
+            if not is_capped:
+                raise
+            message = f"perhaps out of memory, which `ulimit` limits ({message[:160]})"
         print(f"followspot: {message}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
@@ -86,6 +92,15 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
                     help="for each process; it changes no result (default: the cores allowed)",
                 )
     return parser
+
+
+def _has_memory_cap() -> bool:
+    if sys.platform == "win32":
+        return False
+    import resource
+
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return any(limit != resource.RLIM_INFINITY for limit in limits)
 
 
 def _thread_count(text: str) -> int:

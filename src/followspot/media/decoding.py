@@ -1,14 +1,20 @@
 """Decode a video file from any frame, giving each picture its number on the timeline."""
 
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
 import av
 from av.container import InputContainer
 
-from followspot.media.timeline import NO_FRAME, Group, Timeline, open_video, read_packets
+from followspot.media.timeline import (
+    NO_FRAME,
+    Group,
+    Timeline,
+    open_video,
+    passing_over_damage,
+    read_packets,
+)
 
 Numbered = tuple[int, av.VideoFrame]
 
@@ -62,7 +68,7 @@ class Decoder:
             self.stream.format.name if self.stream.format else ""
         ):
             for packet in islice(read_packets(container, self.stream), 1):
-                with suppress(av.FFmpegError):
+                with passing_over_damage():
                     codec.decode(packet)
         return container
 
@@ -99,9 +105,9 @@ class Decoder:
                 unwanted = NO_FRAME < timeline.frame_of_packet[number] < needed_from
                 codec.skip_frame = "NONREF" if unwanted else "DEFAULT"
             packet.pts, packet.dts = number, None
-            with suppress(av.FFmpegError):  # a damaged packet costs its own frame only
+            with passing_over_damage():  # a damaged packet costs its own frame only
                 yield from codec.decode(packet)
-        with suppress(av.FFmpegError):
+        with passing_over_damage():
             yield from codec.decode(None)
 
     def _packets_from(self, group: int) -> Iterator[av.Packet]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 
-from followspot.media.timeline import ANY_TAGS, MAX_STREAM_GAP
+from followspot.media.timeline import ANY_TAGS, MAX_STREAM_GAP, passing_over_damage
 
 RATE = 48_000  # samples a second
 _TOLERANCE = RATE // 50  # timestamps are often rounded; a smaller step is not a gap
@@ -52,7 +52,7 @@ class Soundtrack(NamedTuple):
             assert isinstance(stream, av.AudioStream)
             may_jump = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
             if start > _LEAD_SECONDS and not may_jump:
-                with suppress(av.FFmpegError):
+                with passing_over_damage():
                     container.seek(round((self.origin + start - _LEAD_SECONDS) * av.time_base))
             origin, expected = self.origin, None
             kind, resampler = None, av.AudioResampler()
@@ -80,5 +80,5 @@ def _decoded(
 ) -> Iterator[av.AudioFrame]:
     with suppress(av.InvalidDataError, av.EOFError):  # the file is cut off
         for packet in container.demux(stream):
-            with suppress(av.FFmpegError):  # a damaged packet becomes silence
+            with passing_over_damage():  # a damaged packet becomes silence
                 yield from stream.decode(packet)

@@ -9,7 +9,7 @@ import threading
 from array import array
 from bisect import bisect_right
 from collections.abc import Generator, Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -96,10 +96,23 @@ def first_known(*ratios: Any) -> Fraction | None:
     return next((Fraction(each.numerator, each.denominator) for each in ratios if each), None)
 
 
+@contextmanager
+def passing_over_damage() -> Iterator[None]:
+    """A lack of memory or of threads is no damage: taken for that, it would lose sound frames."""
+    try:
+        yield
+    except (MemoryError, BlockingIOError) as error:
+        raise MemoryError(f"FFmpeg: {error}") from None
+    except av.FFmpegError:
+        pass
+
+
 def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
     try:
         # The prefix stops FFmpeg from reading a name such as "12:30.mp4" as a protocol.
         container = av.open(f"file:{path}", "r", **ANY_TAGS)
+    except MemoryError:
+        raise
     except av.FFmpegError as error:
         denied = isinstance(error, PermissionError)
         reason = error.strerror if denied else "it is not a video, or is cut off before its index"
@@ -291,7 +304,7 @@ def _undecodable(path: Path, key_packet: int) -> set[int]:
             if packet is not None:
                 lost.add(number)
                 packet.pts, packet.dts = number, None
-            with suppress(av.FFmpegError):
+            with passing_over_damage():
                 lost -= {picture.pts for picture in stream.codec_context.decode(packet)}
     return lost
 

@@ -132,8 +132,9 @@ class VideoSource(Source):
                 yield index, picture
                 wanted = index + 1
             last = index, picture
-        if last:
-            self._reached_end(last[0] + 1)
+        if last is None:  # though its first frame did decode when it was opened
+            raise FollowspotError(f"{self.name} can no longer be decoded: is memory short?")
+        self._reached_end(last[0] + 1)
 
     def _read_back(self, start: int, stop: int | None) -> Generator[Numbered, None, None]:
         if stop is None or not self._timeline.has_frame(stop):
