@@ -1,5 +1,7 @@
 """A blur never shows what it was asked to hide. Here that is the stand-in's red square."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from made_media import plain_decode
 from PIL import Image
 from run_checks import followspot, on, refusal, tables
-from stand_in import make_run, standing_in, true_box, write_clip
+from stand_in import COLOURS, StandInTracker, make_run, standing_in, true_box, write_clip
 
 from followspot import FollowspotError, Plan, Prompt
 from followspot.runs.rendering.blur import Blur
@@ -102,12 +104,38 @@ def test_pixels_that_another_object_took_are_still_covered():
     assert holds(boxes, whole).all() and not unknown.any()
 
 
-def test_a_risk_of_following_something_else_is_a_gap_until_it_is_checked():
+@pytest.mark.parametrize(("backwards", "gap"), [(False, range(4, 9)), (True, range(5))])
+def test_a_risk_of_following_something_else_lasts_until_it_is_checked(backwards, gap):
     seen, times = seen_at([[0.0, 0, 9, 9]] * 9), np.arange(9) / 20
-    seen.risky[4] = True
-    assert np.flatnonzero(cover(seen, times, 0)[1]).tolist() == [4]
+    seen.risky[4], seen.backwards[:] = True, backwards
+    assert np.flatnonzero(cover(seen, times, 0)[1]).tolist() == list(gap)
     seen.excused[4] = True
     assert not cover(seen, times, 0)[1].any()
+
+
+def test_a_track_that_meets_a_later_prompt_was_on_its_object():
+    seen = seen_at([[0.0, 0, 9, 9]] * 9)
+    seen.risky[2] = seen.prompted[6] = True
+    assert np.flatnonzero(cover(seen, np.arange(9) / 20, 0)[1]).tolist() == [2]
+
+
+@pytest.mark.parametrize(("direction", "marked"), [("forward", 0), ("backward", 39)])
+def test_a_track_that_jumps_to_a_look_alike_shows_nothing(tmp_path, monkeypatch, direction, marked):
+    find = StandInTracker._find
+
+    def stray(self, picture, name, state, taken):
+        if state["age"] == 20:  # from here on it follows blue, and is sure of it
+            state |= {"colour": COLOURS["blue"], "lost": True}
+            return replace(find(self, picture, name, state, taken), risk=0.6, reason="jump")
+        return find(self, picture, name, state, taken)
+
+    monkeypatch.setattr(StandInTracker, "_find", stray)
+    run = run_of(tmp_path, [on("red", marked)], direction=direction)
+    with pytest.raises(FollowspotError, match="nothing is written"):
+        render(run, tmp_path / "b.mp4", blur=True)
+    out = render(run, tmp_path / "b.mp4", blur=Blur("solid", gaps="cover"))
+    assert covered_frames(out) == list(range(40))
+    assert plain_decode(out)[marked].max() > 100  # the frames before the jump are not covered whole
 
 
 @given(

@@ -16,18 +16,17 @@ from followspot.media.sources import Source
 from followspot.prompts import Prompt
 from followspot.results import ObjectResult
 from followspot.runs.engine import Engine
-from followspot.runs.outputs import Progress
+from followspot.runs.outputs import Progress, stretches
 from followspot.runs.planning.edits import digest
 from followspot.runs.rendering.canvas import Effect
-from followspot.runs.rendering.coverage import Observations, cover, stretches
+from followspot.runs.rendering.coverage import Observations, cover
 from followspot.runs.storage import files
 from followspot.runs.storage.folder import Run
-from followspot.runs.storage.review import RISK_THRESHOLD, SCENE_CUT
+from followspot.runs.storage.review import RISK_THRESHOLD, SCENE_CUT, SURE_CONFIDENCE
 
 GapRule = Literal["refuse", "cover", "allow"]
 
 _CELLS = 5  # across an object: too few to recognise a face or read a plate
-_SURE_CONFIDENCE = 0.5
 _TOUCHING = 2  # pixels between two boxes
 _EXTENSIONS = ".followspot-blur.json"  # in the run's folder: what the last blur had to track
 
@@ -84,7 +83,7 @@ class Sighting(NamedTuple):
         risky = result.risk >= RISK_THRESHOLD and matters and result.rival not in covered
         if (box := result.box) is None:
             return cls(None, False, risky)
-        sure = not result.unsure and result.confidence >= _SURE_CONFIDENCE
+        sure = not result.unsure and result.confidence >= SURE_CONFIDENCE
         return cls([float(e) for e in (box.x, box.y, box.right, box.bottom)], bool(sure), risky)
 
 
@@ -133,6 +132,9 @@ class Covers:
                 others = (other for name, other in boxes if name != one.object)
                 is_alone = bool(box) and all(box and box.gap(b) > _TOUCHING for b in others)
                 _enter(seen[one.object], position, Sighting.of(one, names), is_alone)
+        for name, own in seen.items():
+            for start, stop, tracklet in run.plan.layout[name]:
+                own.backwards[max(start - first, 0) : max(stop - first, 0)] = tracklet.step < 0
         for prompt in run.prompts:
             if prompt.object in seen and prompt.frame in self.frames:
                 own, position = seen[prompt.object], prompt.frame - first
@@ -177,6 +179,7 @@ class Covers:
                 for position, sighting in zip(way, kept[key], strict=True):
                     if position in part:
                         _enter(own, position, Sighting(*sighting), is_whole=True)
+                        own.backwards[position] = way.step < 0
         if kept.keys() - earlier.keys():
             with suppress(OSError), files.replace_atomically(path) as partial:
                 partial.write_text(json.dumps(kept))

@@ -6,6 +6,8 @@ from typing import Self
 import cv2
 import numpy as np
 
+from followspot.runs.outputs import stretches
+
 SHORT_LOSS_SECONDS = 0.5  # a loss this short is bridged, and a longer one is padded this far
 _SIZE_SECONDS = 1.0  # either way: the object is taken to be as large as it is anywhere within this
 _SPEED_FRAMES = 3
@@ -22,10 +24,11 @@ class Observations:
     prompted: np.ndarray
     risky: np.ndarray  # the track may pass to something else here
     excused: np.ndarray  # a person has said that it is absent, or has checked the result
+    backwards: np.ndarray  # it was tracked from a later frame
 
     @classmethod
     def empty(cls, count: int) -> Self:
-        flags = (np.zeros(count, bool) for _ in range(4))
+        flags = (np.zeros(count, bool) for _ in range(5))
         return cls(np.full((count, 4), np.nan), np.full((count, 2), np.nan), *flags)
 
 
@@ -41,7 +44,8 @@ def cover(seen: Observations, times: np.ndarray, margin: float) -> tuple[np.ndar
     # A frame's exposure, and a mask that lags, reach towards the frames on both sides.
     covers[1:] = _hull(covers[1:], placed[:-1])
     covers[:-1] = _hull(covers[:-1], placed[1:])
-    unknown = seen.risky | _contradicted(seen)
+    contradicted = _contradicted(seen)
+    unknown = seen.risky | contradicted | _unconfirmed(seen, contradicted)
     for loss in stretches(~seen.sure):
         ends = [end for end in (loss.start - 1, loss.stop) if 0 <= end < count]
         frames = np.arange(loss.start, loss.stop)
@@ -60,12 +64,6 @@ def cover(seen: Observations, times: np.ndarray, margin: float) -> tuple[np.ndar
     return covers, unknown & ~seen.excused
 
 
-def stretches(flags: np.ndarray) -> list[range]:
-    """Each unbroken run of true values."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
-
-
 def _contradicted(seen: Observations) -> np.ndarray:
     """Where a track runs up to a prompt that lies elsewhere, it followed something else."""
     flags = np.zeros_like(seen.sure)
@@ -75,6 +73,22 @@ def _contradicted(seen: Observations) -> np.ndarray:
                 first, second = seen.boxes[inside], seen.boxes[beside]
                 apart = np.maximum(first[:2] - second[2:], second[:2] - first[2:])
                 flags[part.start : part.stop] |= (apart > (second[2:] - second[:2]) / 2).any()
+    return flags
+
+
+def _unconfirmed(seen: Observations, contradicted: np.ndarray) -> np.ndarray:
+    """A track that may have passed to something else goes on there with every sign of health.
+
+    So its doubt lasts for as far as it was tracked, unless it ends by meeting a prompt.
+    """
+    flags, count = np.zeros_like(seen.sure), len(seen.sure)
+    for step in (1, -1):
+        for part in stretches((seen.backwards == (step < 0)) & ~seen.prompted):
+            frames = np.arange(part.start, part.stop)[::step]
+            last, beyond = frames[-1], frames[-1] + step
+            meets_prompt = 0 <= beyond < count and seen.prompted[beyond] and seen.sure[beyond]
+            if not (meets_prompt and seen.sure[last] and not contradicted[last]):
+                flags[frames] = np.logical_or.accumulate((seen.risky & ~seen.excused)[frames])
     return flags
 
 

@@ -8,6 +8,7 @@ from followspot.runs.planning.timeline import Shown, Timeline
 from followspot.runs.storage.entries import Entry, rival_name
 
 RISK_THRESHOLD = 0.5  # a result with at least this risk is listed
+SURE_CONFIDENCE = 0.5  # and one with less than this is not believed
 MAX_SPANS = 1000
 HIDDEN, LOW_CONFIDENCE, SCENE_CUT = "hidden", "low confidence", "scene cut"
 _JOIN_SECONDS = 0.5  # findings closer than this are one span
