@@ -82,7 +82,7 @@ def test_mot(run, tmp_path, name):
 
 
 def test_coco(run, tmp_path):
-    export(run, "coco", tmp_path)
+    export(run, "coco", tmp_path, keep_doubtful=True)
     annotations, images = tmp_path / "annotations/instances_train.json", tmp_path / "images/train"
     coco = COCO(annotations)
     assert [coco.cats[number]["name"] for number in (1, 2)] == [RED, BLUE]
@@ -97,13 +97,13 @@ def test_coco(run, tmp_path):
     assert_images(run, [images / image["file_name"] for image in coco.imgs.values()])
     dataset = supervision.DetectionDataset.from_coco(str(images), str(annotations), True)
     assert boxes_in(dataset) == BOXES
-    alone = export(run, "COCO", tmp_path / "alone.JSON")
+    alone = export(run, "COCO", tmp_path / "alone.JSON", keep_doubtful=True)
     assert alone.read_bytes() == annotations.read_bytes()
 
 
 @pytest.mark.parametrize("format", ["yolo", "yolo-seg"])
 def test_yolo(run, tmp_path, format):
-    export(run, format, tmp_path)
+    export(run, format, tmp_path, keep_doubtful=True)
     places = ("images/train", "labels/train", "data.yaml")
     dataset = supervision.DetectionDataset.from_yolo(*(str(tmp_path / place) for place in places))
     assert dataset.classes == sorted([RED, BLUE]) == [BLUE, RED]
@@ -198,7 +198,7 @@ def test_a_polygon_of_many_specks_covers_just_them():
 
 def test_the_command_with_classes_and_every_third_frame(run, tmp_path, capsys):
     words = ["export", str(run.path), "--format", "yolo", "--out", str(tmp_path), "--every", "3"]
-    assert main([*words, "--class", "square"]) == 0
+    assert main([*words, "--class", "square", "--keep-doubtful"]) == 0
     assert capsys.readouterr().out == f"Wrote {tmp_path}\n"
     assert_images(run, sorted((tmp_path / "images/train").iterdir()), FRAMES[::3])
     assert {p.read_text()[0] for p in (tmp_path / "labels/train").iterdir()} == {"0"}
@@ -246,7 +246,7 @@ def test_annotations_outlive_the_source(tmp_path):
     shutil.move(tmp_path / "mon clip é.mp4", tmp_path / "elsewhere")
     with pytest.raises(FollowspotError, match="--no-images"):
         export(run, "coco", tmp_path / "out")
-    export(run, "coco", tmp_path / "out", images=False)
+    export(run, "coco", tmp_path / "out", images=False, keep_doubtful=True)
     saved = json.loads((tmp_path / "out/annotations/instances_train.json").read_bytes())
     assert len(saved["annotations"]) == len(BOXES)
 

@@ -1,22 +1,49 @@
 """`followspot export`"""
 
 import argparse
+from pathlib import Path
 
-from followspot.cli.run_options import add_run_options, open_run, progress_bar
+from followspot.cli.run_options import progress_bar
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_run_options(
-        parser,
-        "a folder; or a .txt (mot), .json (coco), .xml (cvat) or .csv (dlc) file, with no frames",
-        required=True,
+    parser.add_argument(
+        "runs", nargs="+", type=Path, metavar="DIR", help="a run's folder, or a batch's"
     )
     parser.add_argument(
-        "--format", required=True, help="mot, coco, yolo, yolo-seg, cvat, davis or dlc"
+        "--format", required=True, help="mot, coco, yolo, yolo-seg, cvat, cvat-seg, davis or dlc"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="PATH",
+        required=True,
+        help="a folder; or, for the labels alone, a .txt (mot), .json (coco), .xml or .csv file",
+    )
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace these runs' files at PATH"
     )
     parser.add_argument("--no-images", action="store_true", help="leave the frames out")
     parser.add_argument(
-        "--every", type=int, default=1, metavar="N", help="keep each Nth frame (coco, yolo)"
+        "--every",
+        type=int,
+        metavar="N",
+        help="keep each Nth frame (coco, yolo), or make it a key frame (cvat)",
+    )
+    parser.add_argument(
+        "--keep-doubtful",
+        action="store_true",
+        help="also label where an object may be wrong, or in view and not found",
+    )
+    validation = parser.add_mutually_exclusive_group()
+    validation.add_argument(
+        "--val",
+        type=float,
+        metavar="SHARE",
+        help="the share of the videos that are for validation (default: 0.2)",
+    )
+    validation.add_argument(
+        "--val-run", action="append", metavar="RUN", help="a run for validation; may be repeated"
     )
     parser.add_argument(
         "--class",
@@ -24,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[OBJECT=]CLASS",
-        help="the class of all objects, or of one; may be repeated (default: the object's name)",
+        help="the class of all objects, or of one; may be repeated (default: its own, or its name)",
     )
     parser.add_argument(
         "--class-order",
@@ -37,21 +64,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from followspot.runs.exports import export
+    from followspot.runs.measuring.tables import find_runs
 
-    tracked = open_run(arguments.folder)
+    runs = find_runs(arguments.runs)
+    objects = [name for each in runs.values() for name in each.objects]
     classes: dict[str, str] = {}
     for text in sorted(arguments.classes, key=lambda text: "=" in text):  # the general one first
         name, is_single, class_name = text.rpartition("=")
-        classes |= dict.fromkeys([name] if is_single else tracked.objects, class_name)
+        classes |= dict.fromkeys([name] if is_single else objects, class_name)
     with progress_bar() as progress:
         out = export(
-            tracked,
+            runs,
             arguments.format,
             arguments.out,
             images=not arguments.no_images,
             every=arguments.every,
             classes=classes,
             class_order=arguments.class_order,
+            val=arguments.val_run or arguments.val,
+            keep_doubtful=arguments.keep_doubtful,
             overwrite=arguments.overwrite,
             progress=progress,
         )

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import filelock
+import numpy as np
 
 from followspot.errors import FollowspotError
 from followspot.media.prefetch import prefetch
@@ -27,6 +28,12 @@ def tracked_frames(run: Run) -> range:
     if not (frames := run.frames):
         raise FollowspotError(f"the run in {run.path} has no results yet")
     return frames
+
+
+def stretches(flags: np.ndarray) -> list[range]:
+    """Each unbroken run of true values."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
 
 
 def chosen_objects(run: Run, names: Iterable[str]) -> list[str]:
@@ -60,7 +67,7 @@ def frames_with_results(
 @contextmanager
 def new_file(run: Run, out: Path, overwrite: bool) -> Iterator[Path]:
     """Yield a temporary path that becomes `out` if the block succeeds."""
-    _protect_inputs(run, out)
+    _protect_inputs([run], [out])
     if out.is_dir():
         raise FollowspotError(f"{out} is a folder: name a file")
     if os.path.lexists(out) and not overwrite:
@@ -80,7 +87,7 @@ def new_folder(
 
     With `overwrite` they join what is there, and replace this run's earlier files only.
     """
-    _protect_inputs(run, out)
+    _protect_inputs([run], [out])
     if out.is_file():
         raise FollowspotError(f"{out} is a file: name a folder")
     existed = out.exists()
@@ -91,15 +98,14 @@ def new_folder(
                 f"{out} is not empty: choose another folder, or give --overwrite to add this "
                 "run's files to it, in place of its earlier ones"
             )
-    ledger = ledger or Ledger(run, out)
+    ledger = ledger or Ledger([run], out)
     out.mkdir(parents=True, exist_ok=True)
     try:
         with _staging(run, out) as staging:
             yield staging
             new = files_under(staging)
             stale = ledger.stale(new)
-            for folder in {(out / name).parent for name in new | stale}:
-                _protect_inputs(run, folder)
+            _protect_inputs(ledger.runs, {out, *((out / name).parent for name in new | stale)})
             ledger.check(new)
             ledger.move_in(staging, new, stale)
     finally:
@@ -146,14 +152,22 @@ def _locked(staging: Path) -> Iterator[None]:
         path.unlink(missing_ok=True)
 
 
-def _protect_inputs(run: Run, out: Path) -> None:
-    origin, target = run.record.source, out.resolve()
-    places = [Path(origin.path)] if origin.path else []
-    places += [run.path / origin.relative_path] if origin.relative_path else []
-    # One more image in a folder of frames would be taken for a frame.
-    touched = (target, target.parent) if target.suffix.lower() in IMAGE_SUFFIXES else (target,)
-    if any(place.resolve() in touched for place in places):
-        raise FollowspotError(f"writing {out} would change the run's source: choose another place")
-    own = files.RECORD, files.STORE, files.TRACKS, files.ARENA, files.LABELS
-    if target in (run.path.resolve() / name for name in own):
-        raise FollowspotError(f"{out} is part of the run: choose another name")
+def _protect_inputs(runs: Iterable[Run], outs: Iterable[Path]) -> None:
+    sources: set[Path] = set()
+    parts: set[Path] = set()
+    for run in runs:
+        origin = run.record.source
+        places = (origin.path, origin.relative_path and run.path / origin.relative_path)
+        sources.update(Path(place).resolve() for place in places if place)
+        own = files.RECORD, files.STORE, files.TRACKS, files.ARENA, files.LABELS
+        parts.update(run.path.resolve() / name for name in own)
+    for out in outs:
+        target = out.resolve()
+        # One more image in a folder of frames would be taken for a frame.
+        is_frame = target.suffix.lower() in IMAGE_SUFFIXES and target.parent in sources
+        if target in sources or is_frame:
+            raise FollowspotError(
+                f"writing {out} would change the run's source: choose another place"
+            )
+        if target in parts:
+            raise FollowspotError(f"{out} is part of the run: choose another name")

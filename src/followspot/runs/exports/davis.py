@@ -11,58 +11,74 @@ from PIL import Image
 from followspot.errors import FollowspotError
 from followspot.media.prefetch import FILE_THREADS, Background
 from followspot.results import FrameResult
-from followspot.runs.exports.dataset import Dataset
+from followspot.runs.annotations.davis import MASKS, MAX_OBJECTS, SEMANTICS
+from followspot.runs.exports.dataset import Clip, Dataset
+from followspot.runs.exports.splits import TRAIN, VAL
 
-_SET, _SEMANTICS = "ImageSets/2017/val.txt", "davis_semantics.json"
-_MAX_OBJECTS = 254  # 0 is the background, and 255 means "not labelled"
+_VOID = 255  # neither an object nor the background
 
 
-def write_folder(dataset: Dataset, folder: Path) -> None:
-    if len(dataset.ids) > _MAX_OBJECTS:
-        raise FollowspotError(f"DAVIS holds {_MAX_OBJECTS} objects, not {len(dataset.ids)}")
-    masks = folder / "Annotations" / "Full-Resolution" / dataset.name
+def write_clip(clip: Clip, folder: Path) -> None:
+    masks = folder / MASKS / "Full-Resolution" / clip.name
     masks.mkdir(parents=True)
     # Its readers sort names as text, so a long video needs more digits on every name.
-    digits = max(len(str(dataset.frames[-1])), 5)
-    palette = _palette()
+    digits = max(len(str(clip.frames[-1])), 5)
+    palette, values, doubtful = _palette(), _values(clip), clip.doubts.results
 
     def stem(frame: int) -> str:
         return f"{frame:0{digits}}"
 
     def write(result: FrameResult) -> None:
-        ids = np.zeros((dataset.height, dataset.width), np.uint8)
+        ids = np.zeros((clip.height, clip.width), np.uint8)
         for one in result:
             if mask := one.mask:
-                ids[mask.y :, mask.x :][: mask.crop.shape[0], : mask.crop.shape[1]][mask.crop] = (
-                    one.id
-                )
+                value = _VOID if (result.frame, one.object) in doubtful else values[one.object]
+                height, width = mask.crop.shape
+                ids[mask.y : mask.y + height, mask.x : mask.x + width][mask.crop] = value
         image = Image.fromarray(ids)
         image.putpalette(palette)
         image.save(masks / f"{stem(result.frame)}.png", compress_type=zlib.Z_RLE)
 
-    untracked = set(dataset.frames)
+    untracked = set(clip.frames)
     with closing(Background(FILE_THREADS)) as writers:
-        for result in dataset.results():
+        for result in clip.results():
             writers.submit(write, result)
             untracked.remove(result.frame)
         for frame in untracked:
             writers.submit(write, FrameResult(frame, ()))
-    _write_lists(dataset, folder)
-    dataset.write_images(folder / "JPEGImages" / "Full-Resolution" / dataset.name, stem)
+    clip.write_images(folder / "JPEGImages" / "Full-Resolution" / clip.name, stem)
 
 
-def _write_lists(dataset: Dataset, folder: Path) -> None:
+def write_lists(dataset: Dataset, folder: Path) -> None:
     """They name the sequences of all the runs in the folder."""
     ledger = dataset.ledger
-    ledger.common |= {_SET, _SEMANTICS}
+    shares = [*ledger.others, *ledger.own]
+    sets = {
+        split: [s.name for s in shares if (s.split or TRAIN) == split] for split in (TRAIN, VAL)
+    }
+    if not sets[VAL]:  # the only list that its tools read by default
+        sets = {VAL: sets[TRAIN]}
+    lists = {f"ImageSets/2017/{split}.txt": names for split, names in sets.items()}
+    ledger.common |= {*lists, SEMANTICS}
     ledger.check(ledger.common)
-    others, earlier = [share.name for share in ledger.others], ledger.folder / _SEMANTICS
+    earlier = ledger.folder / SEMANTICS
     known = json.loads(earlier.read_bytes()) if earlier.exists() else {}
-    semantics = {name: known.get(name, {}) for name in others}
-    semantics[dataset.name] = {n: dataset.class_of[name] for name, n in dataset.ids.items()}
-    (folder / _SET).parent.mkdir(parents=True)
-    (folder / _SET).write_text("".join(f"{name}\n" for name in semantics), encoding="utf-8")
-    (folder / _SEMANTICS).write_text(json.dumps(semantics))
+    semantics = {share.name: known.get(share.name, {}) for share in ledger.others}
+    for clip in dataset.clips:
+        semantics[clip.name] = {n: clip.class_of[name] for name, n in _values(clip).items()}
+    (folder / SEMANTICS).write_text(json.dumps(semantics))
+    for path, names in lists.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
+
+
+def _values(clip: Clip) -> dict[str, int]:
+    """Each object's pixel value: its id, if all of those fit."""
+    if len(clip.ids) > MAX_OBJECTS:
+        raise FollowspotError(f"DAVIS holds {MAX_OBJECTS} objects, not {len(clip.ids)}")
+    if max(clip.ids.values()) <= MAX_OBJECTS:
+        return clip.ids
+    return {name: number for number, name in enumerate(clip.ids, 1)}
 
 
 def _palette() -> bytes:

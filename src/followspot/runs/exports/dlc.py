@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from followspot.runs.exports.dataset import Dataset
+from followspot.runs.exports.dataset import Clip
 from followspot.runs.measuring.arena import Arena
 from followspot.runs.measuring.trajectories import trajectories
 from followspot.runs.storage.tables import guard_cell
@@ -13,14 +13,14 @@ from followspot.runs.storage.tables import guard_cell
 _PARTS, _COORDINATES = ("front", "centre", "back"), ("x", "y", "likelihood")
 
 
-def write_folder(dataset: Dataset, folder: Path) -> None:
-    write_table(dataset, folder / f"{dataset.name}.csv")
+def write_clip(clip: Clip, folder: Path) -> None:
+    write_table(clip, folder / f"{clip.name}.csv")
 
 
-def write_table(dataset: Dataset, path: Path) -> None:
+def write_table(clip: Clip, path: Path) -> None:
     """In pixels and not smoothed. Readers take a row's place for its time, so rows start at 0."""
-    paths = trajectories(dataset.run, Arena())
-    values = np.full((dataset.frames.stop, len(paths), len(_PARTS), 3), np.nan, np.float32)
+    paths = trajectories(clip.run, Arena())
+    values = np.full((clip.frames.stop, len(paths), len(_PARTS), 3), np.nan, np.float32)
     values[..., 2] = 0
     for place, own in enumerate(paths.values()):
         own_rows = own.frame < len(values)  # the run may have grown meanwhile

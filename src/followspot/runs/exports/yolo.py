@@ -10,7 +10,8 @@ import numpy as np
 from followspot.errors import FollowspotError
 from followspot.masks import Mask
 from followspot.runs.annotations.yolo import DATA, read_names
-from followspot.runs.exports.dataset import Dataset
+from followspot.runs.exports.dataset import Clip, Dataset
+from followspot.runs.exports.splits import VAL
 
 _log = logging.getLogger(__name__)
 
@@ -19,24 +20,21 @@ def box(mask: Mask) -> np.ndarray:
     return np.array([mask.box.centre, (mask.box.w, mask.box.h)])
 
 
-def write_folder(dataset: Dataset, folder: Path, shape: Callable[[Mask], np.ndarray]) -> None:
+def write_clip(clip: Clip, folder: Path, shape: Callable[[Mask], np.ndarray]) -> None:
     """`shape` gives a line's (x, y) pairs in pixels."""
-    _settle_classes(dataset, folder)
-    labels = folder / "labels" / "train"
+    labels = folder / "labels" / clip.share.split
     labels.mkdir(parents=True)
-    frames = set()
-    for result in dataset.results():
+    for result in clip.results():
         lines = (
-            _line(dataset.class_number[one.object], shape(one.mask) / one.mask.frame_size)
+            _line(clip.class_number[one.object], shape(one.mask) / one.mask.frame_size)
             for one in result
             if one.mask
         )
-        (labels / f"{dataset.stem(result.frame)}.txt").write_text("".join(lines))
-        frames.add(result.frame)
-    dataset.write_images(folder / "images" / "train", dataset.stem, frames)
+        (labels / f"{clip.stem(result.frame)}.txt").write_text("".join(lines))
+    clip.write_images(folder / "images" / clip.share.split, clip.stem)
 
 
-def _settle_classes(dataset: Dataset, folder: Path) -> None:
+def write_data(dataset: Dataset, folder: Path) -> None:
     """Labels hold bare numbers, so they follow the data set's `data.yaml` where it has one."""
     ledger, path = dataset.ledger, dataset.ledger.folder / DATA
     is_users = ledger.is_users(DATA)
@@ -52,24 +50,24 @@ def _settle_classes(dataset: Dataset, folder: Path) -> None:
     classes = known + [name for name in wanted if name not in known]
     if classes[: len(dataset.class_order)] != dataset.class_order:
         raise FollowspotError(f"--class-order differs from {path}, which has {', '.join(known)}")
-    dataset.number_classes(classes)
+    dataset.classes = classes
     if is_users:
         if len(classes) > len(known):
             raise FollowspotError(
                 f"{path} has no class {classes[len(known)]!r}: add it there, or give --class"
             )
-        if "images/train" not in path.read_text("utf-8-sig"):
-            _log.warning("%s is left as it is: add images/train to its `train`", path)
+        for split in sorted({share.split for share in ledger.own}):
+            if f"images/{split}" not in path.read_text("utf-8-sig"):
+                _log.warning("%s is left as it is: add images/%s to its `%s`", path, split, split)
         return
     # A JSON string is a YAML string, so that a name such as "no" or "a: b" stays text.
     names = "".join(
         f"  {number}: {json.dumps(name, ensure_ascii=False)}\n"
         for number, name in enumerate(classes)
     )
-    (folder / DATA).write_text(
-        f"train: images/train\nval: images/train  # name another video's images\nnames:\n{names}",
-        encoding="utf-8",
-    )
+    has_val = any(share.split == VAL for share in [*ledger.own, *ledger.others])
+    val = "images/val" if has_val else "images/train  # name another video's images"
+    (folder / DATA).write_text(f"train: images/train\nval: {val}\nnames:\n{names}", "utf-8")
     ledger.common.add(DATA)
 
 

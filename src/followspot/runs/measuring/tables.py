@@ -163,7 +163,7 @@ def find_runs(runs: Runs) -> dict[str, Run]:
             named = [(run.path.resolve().name, run)]
         found |= {run.path.resolve(): (name, run) for name, run in named}
     if not found:
-        raise FollowspotError("there is no run with results to measure")
+        raise FollowspotError("there is no run with results")
     for _, run in found.values():
         if not run.complete:
             _log.warning("%s is not finished; using what it has so far", run.path)

@@ -20,6 +20,7 @@ const GROUPS = {
     ["yolo-seg", "YOLO segments", "Outlines as polygons"],
     ["mot", "MOTChallenge", "Boxes with identities"],
     ["cvat", "CVAT", "Tracks, to label further"],
+    ["cvat-seg", "CVAT masks", "A mask on each frame"],
     ["davis", "DAVIS", "A mask image for each frame"],
   ],
   Videos: [
