@@ -102,7 +102,13 @@ def _marked(job: "Job", plan: "Plan", arguments: argparse.Namespace) -> "Plan":
         prompts.append(
             job.clicked(name, frame, **shapes) if clicks else Prompt(name, frame, **shapes)
         )
-    return plan.with_prompts(prompts, arguments.direction).with_ends(marking.ends)
+    if marking.annotation_files and not arguments.add:
+        raise FollowspotError(
+            "annotations start new objects: give --add, or `followspot track` them"
+        )
+    plan = plan.with_prompts(prompts, arguments.direction).with_ends(marking.ends)
+    frames = job.run.record.start, job.run.record.stop
+    return marking.annotated(plan, job.run.open_source, frames, arguments.direction or "forward")
 
 
 def _frame(arguments: argparse.Namespace) -> int:

@@ -34,7 +34,7 @@ def add_marking_options(parser: argparse.ArgumentParser, frame_help: str) -> Non
         default=[],
         type=Path,
         metavar="FILE",
-        help="JSON or CSV with prompts on any frames, and ends",
+        help="JSON or CSV with prompts on any frames; or MOT, COCO, CVAT, YOLO or DAVIS labels",
     )
     group.add_argument("--frame", type=int, metavar="N", help=frame_help)
 

@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,6 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _job(arguments: argparse.Namespace) -> "Job":
+    from followspot.media.sources import open_source
     from followspot.prompts import DEFAULT_OBJECT
     from followspot.runs.job import Job
     from followspot.runs.request import FORWARDS_ONLY, Request, first_frame
@@ -78,7 +80,7 @@ def _job(arguments: argparse.Namespace) -> "Job":
     settings, planes = settings_from(arguments), planes_from(arguments)
     marking = marking_from(arguments, DEFAULT_OBJECT)
     finding = finding_from(arguments)
-    if not (marking.shapes or marking.saved or finding):
+    if not (marking or finding):
         bare = {name for name, value in vars(arguments).items() if value} <= _OF_A_BARE_RESUME
         if arguments.resume and bare and not planes.to_dict():
             return Job.open(arguments.out, arguments.source, method=arguments.method)
@@ -95,7 +97,8 @@ def _job(arguments: argparse.Namespace) -> "Job":
     frame = arguments.frame
     if frame is None:
         frame = first_frame(arguments.source, frames, direction, planes)
-    plan = marking.plan(frame, direction)
+    opener = partial(open_source, arguments.source, planes=planes)
+    plan = marking.annotated(marking.plan(frame, direction), opener, frames, direction)
     request = Request(
         arguments.source,
         plan,

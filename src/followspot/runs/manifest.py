@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from followspot.directions import check_direction, direction_word
 from followspot.errors import FollowspotError
 from followspot.media.planes import Planes
+from followspot.media.sources import open_source
 from followspot.media.urls import is_url
 from followspot.prompts import DEFAULT_OBJECT
 from followspot.runs import prompt_files
@@ -55,6 +57,8 @@ class Listing:
         direction = self.options.get("direction", "forward")
         planes = self.options.get("planes", Planes())
         plan = self.marking.plan(first_frame(self.video, frames, direction, planes), direction)
+        opener = partial(open_source, self.video, planes=planes)
+        plan = self.marking.annotated(plan, opener, frames, direction)
         if path := self.options.get("detections"):
             if finding:
                 raise FollowspotError("it has detections, and the batch has its own way of finding")

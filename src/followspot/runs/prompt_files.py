@@ -1,8 +1,8 @@
-"""Prompts as people write them down: JSON, CSV and mask images."""
+"""Prompts as people write them down: JSON, CSV, mask images and other tools' annotations."""
 
 import json
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,12 @@ from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.masks import Mask
 from followspot.media.bitmaps import read_drawing
-from followspot.pictures import check_picture_size
+from followspot.media.sources import Source
 from followspot.prompts import DEFAULT_OBJECT, Prompt
-from followspot.runs.planning.edits import End, check_frame
+from followspot.runs.annotations import Video, is_annotations, read_annotations
+from followspot.runs.annotations.objects import objects_of, with_objects
+from followspot.runs.annotations.shapes import mask_of_rle
+from followspot.runs.planning.edits import FOREVER, End, check_frame
 from followspot.runs.planning.format1 import plan_of_record
 from followspot.runs.planning.plan import Plan
 from followspot.runs.sheets import Cells, located, read_sheet, read_text
@@ -34,6 +37,7 @@ class Marking:
     shapes: dict[tuple[str, int | None], dict[str, Any]] = field(default_factory=dict)
     ends: list[End] = field(default_factory=list)
     saved: Plan | None = None  # a whole plan, from a run's record
+    annotation_files: list[Path] = field(default_factory=list)  # read once the source is known
     _entries: int = 0
     _spellings: dict[str, str] = field(default_factory=dict)  # each name's first, by its NFC form
 
@@ -58,7 +62,12 @@ class Marking:
                 gathered[kind] = getattr(checked, kind)
 
     def add_file(self, path: Path, name: str = DEFAULT_OBJECT, frame: int | None = None) -> None:
-        """Add a JSON or CSV file's prompts. `name` and `frame` are for those that give none."""
+        """Add a file's prompts. `name` and `frame` are for those that give none."""
+        if is_annotations(path):
+            if frame is not None or name != DEFAULT_OBJECT:
+                raise FollowspotError(f"{path} has its own objects and frames")
+            self.annotation_files.append(path)
+            return
         before = self._entries
         text = read_text(path)
         if path.suffix.lower() == ".json" or text.lstrip().startswith(("[", "{")):
@@ -88,10 +97,30 @@ class Marking:
                 shapes["mask"] = read_mask(mask)
             self._add_entry(name, _or(cells.whole("frame"), frame), cells.whole("end"), shapes)
 
+    def __bool__(self) -> bool:
+        return bool(self.shapes or self.saved or self.annotation_files)
+
     def plan(self, default_frame: int, direction: Direction) -> Plan:
-        if self.saved and (self.shapes or self.ends):
+        """Of all but the annotations, which `annotated` adds."""
+        if self.saved and (self.shapes or self.ends or self.annotation_files):
             raise FollowspotError("a run's record is a whole plan: it takes no other prompts")
         return self.saved or Plan.of(self.prompts(default_frame), direction, self.ends)
+
+    def annotated(
+        self,
+        plan: Plan,
+        open_source: Callable[[], Source],
+        frames: tuple[int, int | None],
+        direction: Direction,
+    ) -> Plan:
+        """The plan with the objects that the annotation files have within those frames."""
+        for path in self.annotation_files:
+            with open_source() as source:
+                found = read_annotations(path, Video.of(source))
+            with located(str(path)):
+                span = range(frames[0], frames[1] or FOREVER)
+                plan = with_objects(plan, objects_of(found), span, direction)
+        return plan
 
     def prompts(self, default_frame: int) -> list[Prompt]:
         return [
@@ -151,13 +180,9 @@ def read_mask(path: Path) -> Mask:
 
 def _mask_from_rle(rle: Any) -> Mask:
     try:
-        height, width = rle["size"]
-        check_picture_size(width, height)
-        mask = Mask.from_rle(rle)
-        if mask and mask.to_rle()["counts"] != rle["counts"]:
-            raise ValueError  # its runs do not add up to its size
+        mask = mask_of_rle(rle)
     except (ValueError, KeyError, TypeError):
-        raise FollowspotError("a mask is an image's path, or compressed COCO RLE") from None
+        raise FollowspotError("a mask is an image's path, or COCO RLE") from None
     if mask is None:
         raise FollowspotError("the mask is empty")
     return mask

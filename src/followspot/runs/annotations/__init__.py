@@ -1,16 +1,17 @@
-"""Annotations and detections as other tools write them: MOT, COCO, CVAT, YOLO and DAVIS."""
+"""Annotations and detections as other tools write them: MOT, COCO, CVAT, YOLO, DAVIS and DLC."""
 
 from pathlib import Path
 
 from followspot.errors import FollowspotError
-from followspot.runs.annotations import coco, cvat, davis, mot, yolo
+from followspot.runs.annotations import coco, cvat, davis, dlc, mot, yolo
 from followspot.runs.annotations.frames import Video
 from followspot.runs.annotations.records import Annotation, Annotations
+from followspot.runs.annotations.shapes import parsing
 from followspot.runs.sheets import read_text
 
 __all__ = ["Annotation", "Annotations", "Video", "is_annotations", "read_annotations"]
 
-_FILE_FORMATS = (coco, cvat, mot)
+_FILE_FORMATS = (coco, cvat, dlc, mot)
 
 
 def is_annotations(path: Path) -> bool:
@@ -47,4 +48,11 @@ def _read_folder(folder: Path, video: Video) -> Annotations:
         return davis.read(folder, video)
     if files := sorted(folder.glob("annotations/*.json")):
         return coco.read_together(files, video)
+    parts = {path.stem: path for path in folder.glob("*.csv") if is_annotations(path)}
+    for pattern in ("*/annotations.xml", "*/seqinfo.ini", "*/*/seqinfo.ini"):
+        parts |= {path.parent.name: path.parent for path in folder.glob(pattern)}
+    if parts:  # one for each video
+        with parsing(folder):
+            own = parts[video.choose(parts, folder)]
+        return read_annotations(own, video)
     return yolo.read(folder, video)

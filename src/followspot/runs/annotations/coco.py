@@ -12,6 +12,7 @@ from followspot.runs.annotations.frames import Video
 from followspot.runs.annotations.records import Annotation, Annotations
 from followspot.runs.annotations.shapes import (
     box_in,
+    class_name,
     mask_of_polygons,
     mask_of_rle,
     number,
@@ -48,7 +49,9 @@ def read_together(paths: Sequence[Path], video: Video) -> Annotations:
                     video.check_size(number(image["width"]), number(image["height"]))
             frame_of = {image["id"]: frames[image["file_name"]] for image in own}
             known = {image["id"] for image in values["images"]}
-            classes = {each["id"]: str(each["name"]) for each in values.get("categories", ())}
+            classes = {
+                each["id"]: class_name(each["name"]) for each in values.get("categories", ())
+            }
             entries = list(values["annotations"])
         for position, entry in enumerate(entries, 1):
             with parsing(f"{path}, annotation {position}"):

@@ -1,7 +1,6 @@
 """CVAT's XML 1.1, for video (tracks) and for images (shapes on each frame)."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
@@ -17,6 +16,7 @@ from followspot.runs.annotations.frames import Video
 from followspot.runs.annotations.records import Annotation, Annotations
 from followspot.runs.annotations.shapes import (
     box_in,
+    class_name,
     mask_of_polygons,
     number,
     parsing,
@@ -50,44 +50,46 @@ def read(path: Path, video: Video) -> Annotations:
         images = {image.attrib["name"]: image for image in root.iterfind("image")}
         frames = video.frames_of(images, path)
     first = video.first_frame(path.parent) if path.name == "annotations.xml" else 0
+    single: list[Annotation] = []  # shapes that are on one frame only, with their groups as ids
     for name, frame in frames.items():
         with parsing(f"{path}, image {name}"):
-            _add_image(found, images[name], frame + first, video)
-    # CVAT has no tracks of masks: it saves each as a track of one frame, and a group joins them.
-    groups = Counter(track.get("group_id") for track in root.iterfind("track[mask]"))
+            image = images[name]
+            video.check_size(number(image.attrib["width"]), number(image.attrib["height"]))
+            for shape in (shape for shape in image if shape.tag in _AREAS):
+                single += _annotation(frame + first, shape, shape, _group(shape), video)
     for track in root.iterfind("track"):
         with parsing(f"{path}, track {track.get('id')}"):
-            is_single = track.find("mask") is not None and len(track.findall("*[@outside='0']")) < 2
-            group = _group(track) if groups[track.get("group_id")] > 1 else None
-            _add_track(found, track, first, video, group, is_single)
+            # CVAT has no tracks of masks: it saves each mask as a track of one frame.
+            if track.find("mask") is not None and len(track.findall("*[@outside='0']")) == 1:
+                single += _key_frames(track, _group(track), first, video)[0]
+                continue
+            identity = whole(track.attrib["id"]) + 1
+            items, ends = _key_frames(track, identity, first, video)
+            found.items += items
+            found.ends |= {identity: ends} if items else {}
+    # Groups are identities only if they join shapes over time, and not within a frame.
+    groups = [(item.track, item.frame) for item in single if item.track]
+    are_ids = len(set(groups)) == len(groups) > len({group for group, _ in groups})
+    is_free = not found.ends.keys() & {group for group, _ in groups}
+    found.items += single if are_ids and is_free else [s._replace(track=None) for s in single]
+    # CVAT lists every frame, so one with no shape may only be one that nobody has labelled yet.
+    found.frames = {item.frame for item in single}
     return found
 
 
-def _add_image(found: Annotations, image: Element, frame: int, video: Video) -> None:
-    video.check_size(number(image.attrib["width"]), number(image.attrib["height"]))
-    shapes = [shape for shape in image if shape.tag in _AREAS]
-    # CVAT lists every frame, so one with no shape may only be one that nobody has labelled yet.
-    found.frames.update([frame] if shapes else [])
-    for shape in shapes:
-        if item := _annotation(frame, shape, shape.attrib["label"], _group(shape), video):
-            found.items.append(item)
-
-
-def _add_track(
-    found: Annotations, track: Element, first: int, video: Video, group: int | None, is_single: bool
-) -> None:
-    identity = group if is_single else whole(track.attrib["id"]) + 1
-    shapes = [shape for shape in track if shape.tag in _AREAS and shape.get("keyframe") != "0"]
-    ends = []
-    for shape in shapes:
-        frame = whole(shape.attrib["frame"]) + first
-        if shape.get("outside") == "1":
-            ends.append(frame)
-        elif item := _annotation(frame, shape, track.attrib["label"], identity, video):
-            found.items.append(item)
-            found.frames.update([frame] if is_single else [])
-    if shapes and identity is not None and not is_single:
-        found.ends[identity] = sorted(ends)
+def _key_frames(
+    track: Element, identity: int | None, first: int, video: Video
+) -> tuple[list[Annotation], list[int]]:
+    """Those with a shape, and those that end the track."""
+    items, ends = [], []
+    for shape in track:
+        if shape.tag in _AREAS and shape.get("keyframe") != "0":
+            frame = whole(shape.attrib["frame"]) + first
+            if shape.get("outside") == "1":
+                ends.append(frame)
+            else:
+                items += _annotation(frame, shape, track, identity, video)
+    return items, sorted(ends)
 
 
 def _group(element: Element) -> int | None:
@@ -95,14 +97,14 @@ def _group(element: Element) -> int | None:
 
 
 def _annotation(
-    frame: int, shape: Element, label: str, track: int | None, video: Video
-) -> Annotation | None:
+    frame: int, shape: Element, labelled: Element, track: int | None, video: Video
+) -> list[Annotation]:
+    """One, or none if the shape holds nothing of the picture."""
     mask = _mask(shape.tag, shape.attrib, video.size)
     box = mask.box if mask else _box(shape.tag, shape.attrib, video.size)
+    label, is_occluded = class_name(labelled.attrib["label"]), shape.get("occluded") == "1"
     name = shape.findtext(f"attribute[@name='{NAME_ATTRIBUTE}']") or None
-    return box and Annotation(
-        frame, box, mask, track, label, None, name, shape.get("occluded") == "1"
-    )
+    return [Annotation(frame, box, mask, track, label, None, name, is_occluded)] if box else []
 
 
 def _mask(kind: str, values: Mapping[str, str], size: tuple[int, int]) -> Mask | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from followspot.errors import FollowspotError
 from followspot.runs.annotations.frames import Video
 from followspot.runs.annotations.records import Annotation, Annotations
-from followspot.runs.annotations.shapes import box_in, number, parsing, whole
+from followspot.runs.annotations.shapes import box_in, class_name, number, parsing, whole
 from followspot.runs.sheets import read_text
 
 _HEAD = 4096  # characters that tell the format
@@ -15,10 +15,10 @@ _LEAST_VISIBLE = 0.5  # of a box that shows its own object
 
 
 def recognises(text: str) -> bool:
-    """Its first row is six or more numbers. A YOLO file's second number is a fraction."""
+    """Its first row has six or more cells, and starts with a frame and an id."""
     _, cells = next(_rows(text[:_HEAD]), (0, []))
     try:
-        return len([number(cell) for cell in cells]) >= 6 and number(cells[1]).is_integer()
+        return len(cells) >= 6 and all(number(cell).is_integer() for cell in cells[:2])
     except FollowspotError:
         return False
 
@@ -56,7 +56,7 @@ def _annotation(
     if len(cells) not in (8, 9) or (kind := whole(cells[7])) < 1:
         return item._replace(score=None if score == -1 else score)
     return item._replace(
-        label=classes[kind - 1].strip() if kind <= len(classes) else str(kind),
+        label=class_name(classes[kind - 1]) if kind <= len(classes) else str(kind),
         score=None if score == 1 else score,
         occluded=len(cells) == 9 and 0 <= number(cells[8]) < _LEAST_VISIBLE,
     )
@@ -66,6 +66,6 @@ def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """Comments, and a header with MOT's own names for the columns, are passed over."""
     for line, row in enumerate(text.splitlines(), 1):
         row = row.partition("#")[0].replace('"', "").strip(" \t,;")
-        if row and "bb_left" not in row.lower():
+        if row and not re.search("bb_left|^sep=", row, re.IGNORECASE):
             separator = next((each for each in ";\t|," if each in row), None)
             yield line, [re.sub(r"^\N{MINUS SIGN}", "-", c.strip()) for c in row.split(separator)]

@@ -11,7 +11,7 @@ class Annotation(NamedTuple):
     """One object on one frame, in the source's frames from 0 and its pixels from 0."""
 
     frame: int
-    box: Box
+    box: Box  # of no size where the file has only a point
     mask: Mask | None = None
     track: int | None = None  # its id, the same on every frame
     label: str | None = None  # its class

@@ -1,4 +1,4 @@
-"""Boxes and masks from the forms in which files hold them."""
+"""Numbers, classes, boxes and masks from the forms in which files hold them."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +12,7 @@ from followspot.errors import FollowspotError
 from followspot.geometry import Box
 from followspot.masks import Mask
 from followspot.pictures import MAX_PICTURE_SIDE, check_picture_size
+from followspot.prompts import check_object_name
 from followspot.runs.sheets import located
 
 
@@ -43,6 +44,12 @@ def whole(value: Any) -> int:
     return int(found)
 
 
+def class_name(value: Any) -> str:
+    name = str(value).strip() if isinstance(value, str | int) else value
+    check_object_name(name, "a class")
+    return str(name)
+
+
 def box_in(values: Iterable[Any], size: tuple[int, int]) -> Box | None:
     """None for a box that holds nothing of the picture, as labels at its edge often do."""
     if len(numbers := [number(value) for value in values]) != 4 or min(numbers[2:]) < 0:
@@ -71,7 +78,7 @@ def unpack_runs(runs: Sequence[int], rows: int, columns: int) -> np.ndarray:
     """Run lengths that start with the background's, as a (rows, columns) bitmap."""
     check_picture_size(columns, rows)
     if sum(runs) != rows * columns:
-        raise FollowspotError("a mask's run lengths do not add up to its size")
+        raise ValueError("a mask's run lengths do not add up to its size")
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(rows, columns)
 
 
@@ -83,5 +90,5 @@ def mask_of_rle(rle: Any) -> Mask | None:
     check_picture_size(width, height)
     mask = Mask.from_rle(rle)
     if mask and mask.to_rle()["counts"] != rle["counts"]:
-        raise FollowspotError("a mask's run lengths do not add up to its size")
+        raise ValueError("a mask's run lengths do not add up to its size")
     return mask

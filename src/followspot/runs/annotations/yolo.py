@@ -10,7 +10,14 @@ from followspot.errors import FollowspotError
 from followspot.geometry import Box
 from followspot.runs.annotations.frames import FIRST_FRAME, Video
 from followspot.runs.annotations.records import Annotation, Annotations
-from followspot.runs.annotations.shapes import box_in, mask_of_polygons, number, parsing, whole
+from followspot.runs.annotations.shapes import (
+    box_in,
+    class_name,
+    mask_of_polygons,
+    number,
+    parsing,
+    whole,
+)
 from followspot.runs.sheets import read_text
 
 DATA = "data.yaml"
@@ -95,5 +102,5 @@ def _annotation(
     pixels = (np.reshape(values, (-1, 2)) * size).round(2).ravel().tolist()
     mask = mask_of_polygons([pixels], size) if len(pixels) > 4 else None
     box = box_in(Box.around(*pixels), size) if len(pixels) == 4 else mask and mask.box
-    label = classes[kind] if classes else str(kind)
+    label = class_name(classes[kind] if classes else kind)
     return Annotation(frame, box, mask, label=label, score=score) if box else None
