@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import logging
+from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
@@ -16,7 +17,7 @@ from followspot.media.sources import Frame
 from followspot.prompts import check_object_name
 from followspot.results import FrameResult
 from followspot.runs.annotations.frames import FIRST_FRAME
-from followspot.runs.exports.doubts import Doubts
+from followspot.runs.exports.doubts import Doubts, doubts_of
 from followspot.runs.ledger import Ledger, Share, plain_name
 from followspot.runs.outputs import Progress, tracked_frames
 from followspot.runs.storage.entries import Row
@@ -74,7 +75,7 @@ class Dataset:
 
     def report_left_out(self) -> None:
         for clip in self.clips if not self.options.is_sequence else ():
-            if count := len(clip.doubts.frames.intersection(clip.frames)):
+            if count := clip.doubts.is_doubtful[:: clip.frames.step].sum():
                 _log.warning(
                     "%s: left out %d of %d frames, on which an object may be wrong or unlabelled",
                     *(clip.run.path, count, len(clip.frames)),
@@ -128,7 +129,8 @@ class Clip:
 
     @cached_property
     def doubts(self) -> Doubts:
-        return Doubts.of(self.run, trusting=self._options.keep_doubtful)
+        frames = range(self.frames.start, self.frames.stop)
+        return doubts_of(self.run, frames, trusting=self._options.keep_doubtful)
 
     @cached_property
     def kept(self) -> Sequence[int]:
@@ -136,7 +138,8 @@ class Clip:
         all of its objects are."""
         if self._options.is_sequence:
             return self.frames
-        return sorted((self.doubts.tracked - self.doubts.frames).intersection(self.frames))
+        is_sound = self.doubts.is_tracked & ~self.doubts.is_doubtful
+        return array("q", itertools.compress(self.frames, is_sound[:: self.frames.step]))
 
     def visible_rows(self) -> Iterator[Row]:
         return (row for row in self.run.rows() if row.visible and row.frame in self.frames)

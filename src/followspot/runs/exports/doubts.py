@@ -1,8 +1,8 @@
 """Which results are unfit to train on, and which frames may show an object with no label."""
 
+from array import array
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,44 +15,36 @@ _SPEED_SECONDS = 0.3  # over which an object's last speed is taken
 _LEAVING_SECONDS = 1.0  # one that would be out of the picture this soon is believed to have left
 
 
-@dataclass
-class Doubts:
-    tracked: set[int] = field(default_factory=set)  # the frames that have any result
-    results: set[tuple[int, str]] = field(default_factory=set)  # frame and object
-    frames: set[int] = field(
-        default_factory=set
-    )  # with such a result, or an object unaccounted for
+class Doubts(NamedTuple):
+    results: set[tuple[int, str]]  # frame and object
+    # For each of the run's frames: whether it has any result; and whether it has a doubtful one,
+    # or an object that is unaccounted for.
+    is_tracked: np.ndarray
+    is_doubtful: np.ndarray
 
-    @classmethod
-    def of(cls, run: Run, trusting: bool = False) -> Self:
-        """A span that a person has ticked off is believed, and with `trusting` all is."""
-        doubts, frames, checked = cls(), run.frames, _checked(run)
-        seen: dict[str, dict[int, tuple[float, ...]]] = {
-            prompt.object: {} for prompt in run.prompts
-        }
-        for shown in run.shown_frames(frames.start, frames.stop):
-            doubts.tracked.add(shown.frame)
-            for place, entry in shown.entries if not trusting else ():
-                if not (box := entry.box):
-                    continue
+
+def doubts_of(run: Run, frames: range, trusting: bool) -> Doubts:
+    """A span that a person has ticked off is believed, and with `trusting` all is."""
+    checked = _checked(run)
+    doubts = Doubts(set(), np.zeros(len(frames), bool), np.zeros(len(frames), bool))
+    seen = {name: array("i") for name, parts in run.plan.layout.items() if parts}
+    for shown in run.shown_frames(frames.start, frames.stop):
+        doubts.is_tracked[position := shown.frame - frames.start] = True
+        for place, entry in () if trusting else shown.entries:
+            if box := entry.box:
+                seen[place.name].extend(map(int, (position, box.x, box.y, box.right, box.bottom)))
                 is_sure = entry.confidence >= SURE_CONFIDENCE and not entry.unsure
                 is_sound = is_sure and entry.risk < RISK_THRESHOLD
-                if not is_sound and shown.frame not in checked[place.name]:
+                if not (is_sound or shown.frame in checked[place.name]):
                     doubts.results.add((shown.frame, place.name))
-                seen.setdefault(place.name, {})[shown.frame] = box.x, box.y, box.right, box.bottom
-        if not trusting:
-            doubts.frames = {frame for frame, _ in doubts.results}
-            for name, own in seen.items():
-                edges = np.full((len(frames), 4), np.nan)
-                edges[np.array(list(own), int) - frames.start] = np.reshape(
-                    [*own.values()], (-1, 4)
-                )
-                absent = _absent(run, name, frames)
-                flags = unaccounted(edges, absent, run.frame_size, float(run.fps))
-                doubts.frames |= (
-                    set((np.flatnonzero(flags) + frames.start).tolist()) - checked[name]
-                )
-        return doubts
+                    doubts.is_doubtful[position] = True
+    for name, own in () if trusting else seen.items():
+        rows, edges = np.reshape(own, (-1, 5)), np.full((len(frames), 4), np.nan)
+        edges[rows[:, 0].astype(int)] = rows[:, 1:]
+        flags = unaccounted(edges, _absent(run, name, frames), run.frame_size, float(run.fps))
+        flags[[frames.index(frame) for frame in checked[name] if frame in frames]] = False
+        doubts.is_doubtful[flags] = True
+    return doubts
 
 
 def unaccounted(

@@ -66,6 +66,8 @@ def write_data(dataset: Dataset, folder: Path) -> None:
         for number, name in enumerate(classes)
     )
     has_val = any(share.split == VAL for share in [*ledger.own, *ledger.others])
+    if not has_val:
+        _log.warning("%s validates on the training images: export a second video with it", path)
     val = "images/val" if has_val else "images/train  # name another video's images"
     (folder / DATA).write_text(f"train: images/train\nval: {val}\nnames:\n{names}", "utf-8")
     ledger.common.add(DATA)
