@@ -15,9 +15,9 @@ from run_checks import followspot, on, refusal
 from stand_in import StandInTracker, make_run, standing_in, true_box, write_clip
 
 from followspot import FollowspotError, Job, Plan, Run
+from followspot.runs.absence import unaccounted
 from followspot.runs.exports import export
 from followspot.runs.exports.cvat import key_frames
-from followspot.runs.exports.doubts import unaccounted
 
 VIDEOS = {f"v{n}": 3 + n for n in range(5)}  # with their numbers of frames
 

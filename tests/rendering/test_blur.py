@@ -11,7 +11,7 @@ from PIL import Image
 from run_checks import followspot, on, refusal, tables
 from stand_in import COLOURS, StandInTracker, make_run, standing_in, true_box, write_clip
 
-from followspot import FollowspotError, Plan, Prompt
+from followspot import Box, Detection, FollowspotError, Plan, Prompt
 from followspot.runs.rendering.blur import Blur
 from followspot.runs.rendering.coverage import Observations, cover
 from followspot.runs.rendering.render import render
@@ -71,6 +71,26 @@ def test_a_long_loss_is_listed_and_nothing_is_written_unless_told(tmp_path, caps
 def test_an_end_says_that_it_is_absent(tmp_path):
     run = run_of(tmp_path, Plan.of([on("red", 0)]).with_end("red", 8), hidden=range(8, 40))
     assert plain_decode(render(run, tmp_path / "b.mp4", blur=Blur("solid")))[30].min() > 20
+
+
+def test_a_found_objects_end_is_believed_only_at_the_edge_or_from_a_person(tmp_path):
+    frames = np.full((70, 96, 160, 3), 120, np.uint8)
+    for index, frame in enumerate(frames):
+        frame[60:76, 100 + 4 * index :][:, :16] = COLOURS["blue"]  # walks out
+        frame[16:32, 60:76] = COLOURS["red"] if index < 20 else 120  # is lost in the middle
+        Image.fromarray(frame).save(tmp_path / f"{index:02}.png", compress_level=1)
+
+    def detect(rgb):
+        boxes = (Box.of((rgb == colour).all(axis=2)) for colour in COLOURS.values())
+        return [Detection(box, label=name) for name, box in zip(COLOURS, boxes, strict=True) if box]
+
+    run = make_run(tmp_path / "run", tmp_path, [], find=detect, fps=20)
+    assert len(run.plan.ends) == 2
+    with pytest.raises(FollowspotError, match=r"covered: red1 [^;]*\(frames 20:70\)\."):
+        render(run, run.path / "b.mp4", blur=True)
+    words = ["--frame", 20, "--unmark", "red1", "--end", "red1", "--no-overlay"]
+    assert followspot("correct", run.path, *words) == 0
+    assert followspot("render", run.path, "--blur") == 0
 
 
 def test_an_object_that_is_not_found_before_its_prompt_is_a_gap(tmp_path):

@@ -146,9 +146,9 @@ class Discovery:
             name, plan = names[key], self.plan
             track = plan.tracks[name]
             if self._finding is None:
-                end = End(name, track.reach(frame, -1).start, frame + 1)
+                end = End(name, track.reach(frame, -1).start, frame + 1, guessed=True)
             else:
-                end = End(name, frame)
+                end = End(name, frame, guessed=True)
             self.plan = plan = Plan(plan.cast, (*plan.edits, end))
             is_first_mark = heir and plan.tracks[names[heir]].keyframes[0].frame == frame
             if heir and is_first_mark and self._direction == "both":  # the two become one

@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import filelock
-import numpy as np
 
 from followspot.errors import FollowspotError
 from followspot.media.prefetch import prefetch
@@ -28,12 +27,6 @@ def tracked_frames(run: Run) -> range:
     if not (frames := run.frames):
         raise FollowspotError(f"the run in {run.path} has no results yet")
     return frames
-
-
-def stretches(flags: np.ndarray) -> list[range]:
-    """Each unbroken run of true values."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
 
 
 def chosen_objects(run: Run, names: Iterable[str]) -> list[str]:

@@ -102,6 +102,7 @@ class End:
     object: str
     frame: int
     stop: int | None = None
+    guessed: bool = False  # by the finder, which may only have lost the object
 
     def __post_init__(self) -> None:
         check_range(self.frame, self.stop)

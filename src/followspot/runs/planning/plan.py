@@ -224,13 +224,17 @@ class Plan:
             entry = edit.to_dict() if isinstance(edit, Mark) else asdict(edit)
             if isinstance(edit, End) and edit.stop is None:
                 del entry["stop"]
+            if isinstance(edit, End) and not edit.guessed:
+                del entry["guessed"]
             values.setdefault(_KINDS[type(edit)], []).append(entry | {"order": order})
         return values
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Plan":
         edits: dict[int, Edit] = {p["order"]: Mark.from_dict(p) for p in values["prompts"]}
-        edits |= {e["order"]: End(e["object"], e["frame"], e.get("stop")) for e in values["ends"]}
+        for end in values["ends"]:
+            guessed = bool(end.get("guessed"))
+            edits[end["order"]] = End(end["object"], end["frame"], end.get("stop"), guessed)
         for swap in values["swaps"]:
             edits[swap["order"]] = Swap(swap["first"], swap["second"], swap["start"], swap["stop"])
         for each in values.get("retracks", ()):

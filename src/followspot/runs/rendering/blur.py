@@ -15,11 +15,12 @@ from followspot.media.prefetch import prefetch
 from followspot.media.sources import Source
 from followspot.prompts import Prompt
 from followspot.results import ObjectResult
+from followspot.runs.absence import stretches, unaccounted
 from followspot.runs.engine import Engine
-from followspot.runs.outputs import Progress, stretches
-from followspot.runs.planning.edits import digest
+from followspot.runs.outputs import Progress
+from followspot.runs.planning.edits import End, digest
 from followspot.runs.rendering.canvas import Effect
-from followspot.runs.rendering.coverage import Observations, cover
+from followspot.runs.rendering.coverage import SHORT_LOSS_SECONDS, Observations, cover
 from followspot.runs.storage import files
 from followspot.runs.storage.folder import Run
 from followspot.runs.storage.review import RISK_THRESHOLD, SCENE_CUT, SURE_CONFIDENCE
@@ -142,14 +143,25 @@ class Covers:
                 own.sizes[position] = own.boxes[position, 2:] - own.boxes[position, :2]
                 if marked := prompt.box or (prompt.mask and prompt.mask.box):
                     own.sizes[position] = np.fmax(own.sizes[position], (marked.w, marked.h))
-        for end in run.plan.ends:
-            if end.object in seen and end.frame in self.frames:
-                rest = untracked[end.object][end.frame - first :]
-                seen[end.object].excused[end.frame - first :] |= np.logical_and.accumulate(rest)
+        for name, own in seen.items():
+            self._excuse_ends(name, own, untracked[name])
         for span in (span for span in run.review if span.checked):
             for name in set(span.objects or names) & set(names):
                 seen[name].excused[span.start - first : span.stop - first] = True
         return untracked
+
+    def _excuse_ends(self, name: str, own: Observations, untracked: np.ndarray) -> None:
+        """A person's end says that the object is absent. The finder's may only mean that it was
+        lost, so that is believed only if the object was on its way out of the picture."""
+        plan, fps = self._run.plan, float(self._source.fps)
+        in_view = unaccounted(own.boxes, own.excused, self._source.size, fps)
+        for frame, edit in plan.tracks[name].endings():
+            if frame in self.frames:
+                start = frame - self.frames.start
+                span = slice(start, start + np.logical_and.accumulate(untracked[start:]).sum())
+                end = None if edit is None else plan.edits[edit]
+                is_guess = isinstance(end, End) and end.guessed
+                own.excused[span] = not is_guess or in_view[span].sum() <= SHORT_LOSS_SECONDS * fps
 
     def _extend(self, seen: dict[str, Observations], untracked: dict[str, np.ndarray]) -> None:
         """Track into the frames that have no results: backwards if it is seen later."""

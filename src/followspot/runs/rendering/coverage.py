@@ -6,7 +6,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from followspot.runs.outputs import stretches
+from followspot.runs.absence import stretches
 
 SHORT_LOSS_SECONDS = 0.5  # a loss this short is bridged, and a longer one is padded this far
 _SIZE_SECONDS = 1.0  # either way: the object is taken to be as large as it is anywhere within this
