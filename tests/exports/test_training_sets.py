@@ -77,6 +77,7 @@ def test_each_coco_split_is_one_file_with_the_same_categories(batch, tmp_path):
 
 def test_sequences_get_a_folder_or_a_line_in_their_split(batch, tmp_path):
     mot = export(batch, "mot", tmp_path / "mot", val=["v3"], images=False)
+    export(batch / "v3", "mot", mot, images=False, overwrite=True)  # which stays where it is
     assert [path.parent.name for path in mot.glob("val/*/seqinfo.ini")] == ["v3"]
     assert {path.read_text() for path in mot.glob("*/*/gt/labels.txt")} == {"object\n"}
     davis = export(batch, "davis", tmp_path / "davis", val=["v3"], images=False)

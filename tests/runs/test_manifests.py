@@ -53,6 +53,11 @@ def test_a_total_is_no_video_and_no_object(read, total):
     assert marks(request) == [("a", 0), ("b", 0)]
 
 
+def test_a_column_that_seems_meant_as_another_is_refused(read):
+    with pytest.raises(FollowspotError, match="a column 'stop_frame' and none named stop"):
+        read("video,x,y,stop_frame\na.mp4,1,2,30\n")
+
+
 def test_columns_of_ones_own_are_named(read, caplog):
     read("video,x,y,empty\na.mp4,1,2,\n")
     assert not caplog.text

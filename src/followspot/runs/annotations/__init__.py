@@ -46,8 +46,9 @@ def _read_folder(folder: Path, video: Video) -> Annotations:
             return read_annotations(folder / name, video)
     if (folder / davis.MASKS).is_dir() and any((folder / davis.MASKS).rglob("*.png")):
         return davis.read(folder, video)
-    if files := sorted(folder.glob("annotations/*.json")):
-        return coco.read_together(files, video)
+    for pattern in ("annotations/instances*.json", "annotations/*.json"):
+        if files := sorted(folder.glob(pattern)):
+            return coco.read_together(files, video)
     parts = {path.stem: path for path in folder.glob("*.csv") if is_annotations(path)}
     for pattern in ("*/annotations.xml", "*/seqinfo.ini", "*/*/seqinfo.ini"):
         parts |= {path.parent.name: path.parent for path in folder.glob(pattern)}

@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 def write_task(clip: Clip, folder: Path, masks: bool) -> None:
     """A task of the run's own frames, the first of which is frame 0."""
-    folder = folder if clip.is_alone else folder / clip.name
+    folder = folder / clip.name if clip.has_own_folder else folder
     folder.mkdir(exist_ok=True)
     first = clip.frames.start
     _write(clip, folder / "annotations.xml", clip.frames, masks)

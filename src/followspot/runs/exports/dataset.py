@@ -122,6 +122,14 @@ class Clip:
     def is_alone(self) -> bool:
         return len(self.dataset.clips) == 1
 
+    @property
+    def has_own_folder(self) -> bool:
+        """For a sequence: whether it is one of several, in this export or from an earlier one."""
+        others = self.dataset.ledger.others
+        return not self.is_alone or any(
+            share.name in name.split("/")[:-1] for share in others for name in share.files[:1]
+        )
+
     @cached_property
     def class_number(self) -> dict[str, int]:
         """By object, from 0."""

@@ -20,7 +20,7 @@ def write_results(clip: Clip, path: Path) -> None:
 def write_sequence(clip: Clip, folder: Path) -> None:
     """A sequence whose ground truth is the run. It starts at the run's first frame."""
     dataset, first = clip.dataset, clip.frames.start
-    folder = folder if clip.is_alone else folder / clip.share.split / clip.name
+    folder = folder / clip.share.split / clip.name if clip.has_own_folder else folder
     # TrackEval scores class 1 alone, so objects share it unless they are given classes.
     classes = dataset.classes if dataset.has_given_classes else [_ONE_CLASS]
     if len(classes) > 1 and clip is dataset.clips[0]:

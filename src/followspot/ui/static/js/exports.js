@@ -15,9 +15,9 @@ const GROUPS = {
     ["dlc", "DeepLabCut", "Body points, for lab tools"],
   ],
   [DATA_SETS]: [
-    ["coco", "COCO", "Boxes and masks"],
-    ["yolo", "YOLO", "Boxes, to train a detector"],
-    ["yolo-seg", "YOLO segments", "Outlines as polygons"],
+    ["coco", "COCO", "Boxes and masks, on sure frames"],
+    ["yolo", "YOLO", "Boxes, on sure frames"],
+    ["yolo-seg", "YOLO segments", "Polygons, on sure frames"],
     ["mot", "MOTChallenge", "Boxes with identities"],
     ["cvat", "CVAT", "Tracks, to label further"],
     ["cvat-seg", "CVAT masks", "A mask on each frame"],
