@@ -19,6 +19,7 @@ from unittest import mock
 import cv2
 import numpy as np
 
+from followspot.detections import Detection
 from followspot.geometry import Box, Window
 from followspot.masks import Mask
 from followspot.media.encoding import VideoWriter
@@ -133,12 +134,33 @@ def _first_state(picture, prompt, prompted):
     return {"box": list(box), "colour": colour, "age": 0, "lost": False, "prompted": prompted}
 
 
+class StandInSearch:
+    """Finds the patches of each example's colour. A smaller one scores less."""
+
+    def __init__(self, network, examples, frame_size, min_score=None):
+        self.examples, self.min_score = examples, min_score or 0.6
+
+    def detect(self, frame, check=lambda: None):
+        found = []
+        for example in self.examples:
+            colour = np.median(example.pixels[example.mask.to_array()], axis=0)
+            count, labels = cv2.connectedComponents(
+                cv2.inRange(frame.rgb(), colour - 50, colour + 50)
+            )
+            for mask in (Mask.from_array(labels == label) for label in range(1, count)):
+                score = min(mask.area / example.area, 1)
+                if score >= self.min_score and all(mask != each.mask for each in found):
+                    found.append(Detection(mask.box, score, example.label, mask))
+        return found
+
+
 @contextmanager
 def standing_in():
     """Inside this block, runs use the stand-in. Yields the network that they load."""
     network = StandInNetwork()
     with (
         mock.patch("followspot.tracking.tracker.Tracker", StandInTracker),
+        mock.patch("followspot.finding.alike.search.ExampleSearch", StandInSearch),
         mock.patch("followspot.network.loading.load_network", return_value=network),
     ):
         yield network
@@ -175,6 +197,17 @@ def write_clip(path, frames=40, hidden=(), cut=None, size=SIZE):
         video.add_planes(Frame(index, index / 20, size, picture).yuv(), index / 20)
     video.close()
     return Path(path)
+
+
+def write_shoal(folder, boxes, frames=12):
+    """Images of still red squares in these boxes, and a blue one."""
+    picture = np.full((SIZE[1], SIZE[0], 3), 120, np.uint8)
+    for colour, (x, y, w, h) in (("blue", (130, 70, 16, 16)), *(("red", box) for box in boxes)):
+        picture[y : y + h, x : x + w] = COLOURS[colour]
+    folder.mkdir()
+    for index in range(frames):
+        cv2.imwrite(str(folder / f"{index}.png"), picture[..., ::-1])
+    return folder
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from followspot.network.loading import load_network
     from followspot.prompts import Prompt
     from followspot.results import FrameResult, ObjectResult
+    from followspot.runs.alike import Alike
     from followspot.runs.detectors import Finding
     from followspot.runs.exports import export
     from followspot.runs.job import Job
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.3.0"
 __all__ = [
+    "Alike",
     "Arena",
     "Blur",
     "Box",
@@ -75,6 +77,7 @@ __all__ = [
 
 # Imported on first use, so that the command's help and the scorer start at once.
 _HOMES = {
+    "Alike": "runs.alike",
     "Arena": "runs.measuring.arena",
     "Blur": "runs.rendering.blur",
     "Box": "geometry",

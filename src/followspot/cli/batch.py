@@ -16,7 +16,7 @@ from followspot.cli.options import (
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "manifest", type=Path, help="a CSV with the columns video, object, x, y, w, h"
+        "manifest", type=Path, help="a CSV with the column video, and for marks object, x, y, w, h"
     )
     parser.add_argument(
         "--out", required=True, type=Path, metavar="DIR", help="gets a run folder for each video"
@@ -45,6 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         workers=arguments.workers,
         ray_address=arguments.ray,
         progress=True,
+        on_sheet=lambda path: print(f"Check the first masks in {path}", flush=True),
     ):
         counts[outcome.status] += 1
         if outcome.status == "failed":

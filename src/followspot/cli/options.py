@@ -65,6 +65,12 @@ def add_finding_options(parser: argparse.ArgumentParser) -> None:
         help='what to track, such as "person" or "car, bus"; may be repeated',
     )
     sources.add_argument(
+        "--find-alike", action="store_true", help="also track all that looks like what is marked"
+    )
+    sources.add_argument(
+        "--like", type=Path, metavar="RUN", help="track all that looks like that run's objects"
+    )
+    sources.add_argument(
         "--detections", type=Path, metavar="FILE", help="a detector's output as MOT, COCO or YOLO"
     )
     group.add_argument(
@@ -82,14 +88,20 @@ def add_finding_options(parser: argparse.ArgumentParser) -> None:
         "--min-score", type=float, metavar="SCORE", help="ignore detections that score less"
     )
     group.add_argument(
-        "--find-every", type=float, metavar="SECONDS", help="between detections (default: 0.5)"
+        "--find-every",
+        type=float,
+        metavar="SECONDS",
+        help="between detections (default: 0.5; by example, 2)",
     )
 
 
 def finding_from(arguments: argparse.Namespace) -> "Finding | None":
-    from followspot.runs.detectors import DEFAULT_EVERY, Finding
+    from followspot.runs.alike import Alike
+    from followspot.runs.detectors import Finding
 
-    source = ",".join(arguments.find) if arguments.find else arguments.detections
+    source: object = ",".join(arguments.find) if arguments.find else arguments.detections
+    if arguments.find_alike or arguments.like:
+        source = Alike(arguments.like, arguments.min_score)
     if source is None:
         for name in ("detector", "count", "min_score", "find_every"):
             if getattr(arguments, name) is not None:
@@ -99,7 +111,7 @@ def finding_from(arguments: argparse.Namespace) -> "Finding | None":
     return Finding(
         source,
         arguments.count,
-        every=DEFAULT_EVERY if arguments.find_every is None else arguments.find_every,
+        every=arguments.find_every,
         model=arguments.detector,
         min_score=arguments.min_score,
     )

@@ -17,6 +17,9 @@ class Detector(ABC):
     A batch pickles it for its workers, so it loads nothing large before `start`.
     """
 
+    every = 0.5  # seconds between its looks, unless a run says otherwise
+    rest = 1.0  # how many times longer it waits while all of a known count are accounted for
+
     @abstractmethod
     def describe(self) -> dict[str, Any]:
         """What it looks for, ready for JSON. A run records this, and resumes only with the same."""

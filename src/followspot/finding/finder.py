@@ -53,6 +53,7 @@ class Finder:
     count: int | None  # of objects in a closed arena
     max_overlap: float  # as in the settings
     needs_persistence: bool = True  # False where there is only one look
+    rest: float = 1.0  # as the detector's
 
     def is_due(self, index: int) -> bool:
         """Whether the detector should look at this frame."""
@@ -60,7 +61,10 @@ class Finder:
             not (each.is_spare or self._has_persisted(each, self.scan.looked or 0))
             for each in self.scan.candidates
         )
-        seconds = min(RECHECK, self.every) if is_waiting else self.every
+        watches = self.scan.watches.values()
+        sure = sum(each.seen == index and each.confirmed == self.scan.looked for each in watches)
+        every = self.every * self.rest if sure >= (self.count or math.inf) else self.every
+        seconds = min(RECHECK, self.every) if is_waiting else every
         return self.scan.looked is None or index - self.scan.looked >= self._frames(seconds)
 
     def watch(self, key: str, index: int, step: int, arrival: Arrival) -> None:

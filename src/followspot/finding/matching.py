@@ -59,6 +59,16 @@ def is_covered(detection: Detection, known: Iterable[Mask], frame_size: tuple[in
     return on_pixels > TOUCHED and (rest is None or rest.area < (1 - MOSTLY) * own.area)
 
 
+def unknown(
+    detections: Iterable[Detection], known: Sequence[Mask], frame_size: tuple[int, int]
+) -> list[Detection]:
+    """Those that are on none of the known objects, the surest first."""
+    ranked = sorted(detections, key=lambda each: -each.score)
+    matched = match_masks(ranked, {str(number): mask for number, mask in enumerate(known)})
+    rest = (each for number, each in enumerate(ranked) if number not in matched)
+    return [each for each in rest if not is_covered(each, known, frame_size)]
+
+
 def shape_of(detection: Detection, frame_size: tuple[int, int]) -> Mask:
     return detection.mask or _filled(detection.box, frame_size)
 

@@ -2,8 +2,9 @@
 
 import csv
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,7 @@ from tqdm import tqdm
 from followspot.errors import FORESEEN, FollowspotError, one_line
 from followspot.runs.detectors import Finding
 from followspot.runs.engine import check_method
+from followspot.runs.first_masks import write_contact_sheets
 from followspot.runs.job import Job
 from followspot.runs.manifest import read_manifest
 from followspot.runs.measuring.arena import Arena
@@ -73,10 +75,12 @@ def run_batch(
     workers: int | None = None,
     ray_address: str | None = None,
     progress: bool = False,
+    on_sheet: Callable[[Path], object] = lambda _: None,
 ) -> Iterator[Outcome]:
     """Track each video into a folder inside `out`, and yield each outcome once it is known.
 
-    Every video is checked before the first is tracked, so most failures come at once.
+    Every video is checked before the first is tracked, so most failures come at once. Then the
+    contact sheets of their first masks are written, and `on_sheet` is given each one's path.
     """
     out, settings = Path(out).resolve(), (settings or Settings()).portable()
     check_workers(workers, ray_address, settings)
@@ -93,6 +97,7 @@ def run_batch(
         table = {each.name: Outcome(each.name, str(each.video), "waiting") for each in listings}
         cleanup.callback(_write_summary, out, table)
         sized = []
+        requests: dict[str, Request | None] = dict.fromkeys(table)  # None where it failed
         for listing in listings:
             name, folder = listing.name, out / listing.name
             try:
@@ -105,18 +110,24 @@ def run_batch(
                         if arena:
                             arena.check_fits(source.size)
                         sized.append((len(request.span[: source.count]), video))
+                    requests[name] = request
                     continue
                 video.save_notes()
                 table[name] = _done(table[name], Run.open(folder))
+                requests[name] = request
             except FORESEEN as error:
                 table[name] = _failed(table[name], error)
             yield table[name]
         videos = [video for _, video in sorted(sized, key=lambda pair: -pair[0])]
         _try_summary(out, table)
+        in_parallel = partial(
+            run_tasks, settings=settings, workers=workers, ray_address=ray_address
+        )
+        if not all(_has_begun(video) for video in videos):
+            for path in write_contact_sheets(out, requests, in_parallel, progress):
+                on_sheet(path)
         written = time.monotonic()
-        for video, found in run_tasks(
-            _track, videos, settings=settings, workers=workers, ray_address=ray_address
-        ):
+        for video, found in in_parallel(_track, videos):
             outcome = _failed(video.waiting, found) if isinstance(found, Exception) else found
             table[outcome.run] = outcome
             if time.monotonic() - written > len(table) * _SUMMARY_SECONDS_PER_ROW:
@@ -125,8 +136,12 @@ def run_batch(
             yield outcome
 
 
+def _has_begun(video: _Video) -> bool:
+    return not video.overwrite and (video.folder / files.RECORD).exists()
+
+
 def _is_done(video: _Video) -> bool:
-    if video.overwrite or not (video.folder / files.RECORD).exists():
+    if not _has_begun(video):
         return False
     video.request.check_resumes(video.folder)
     drawn = (video.folder / files.OVERLAY).exists()

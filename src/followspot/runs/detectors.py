@@ -14,12 +14,13 @@ from followspot.finding.given import FunctionDetector, TableDetector
 from followspot.finding.words import WordDetector
 from followspot.media.frames import Frame, Source
 from followspot.prompts import DEFAULT_OBJECT, MAX_OBJECTS
+from followspot.runs.alike import Alike
 from followspot.runs.annotations import Video, read_annotations
+from followspot.runs.planning.plan import Plan
 
 if TYPE_CHECKING:
     from followspot.network.base import Network
 
-DEFAULT_EVERY = 0.5  # seconds
 _USUAL_MIN_SCORE = 0.5  # in a file; or half its best score, as some detectors never score high
 
 
@@ -40,21 +41,29 @@ class Finding:
         source: Any,
         count: int | None = None,
         *,
-        every: float = DEFAULT_EVERY,
+        every: float | None = None,
         model: str | None = None,
         min_score: float | None = None,
     ) -> None:
         if count is not None and not (isinstance(count, int) and 0 < count <= MAX_OBJECTS):
             raise FollowspotError(f"a count is a whole number from 1 to {MAX_OBJECTS}, not {count}")
-        if not 0 <= every < math.inf:
+        if every is not None and not 0 <= every < math.inf:
             raise FollowspotError(f"the time between looks is 0 seconds or more, not {every}")
         if min_score is not None and not math.isfinite(min_score):
             raise FollowspotError(f"the least score is a number, not {min_score}")
-        vars(self).update(detector=_detector(source, model, min_score), count=count, every=every)
+        detector = _detector(source, model, min_score)
+        every = detector.every if every is None else every
+        vars(self).update(detector=detector, count=count, every=every)
 
     @classmethod
     def of(cls, source: Any) -> "Finding | None":
         return source if source is None or isinstance(source, Finding) else cls(source)
+
+    def for_plan(self, plan: Plan) -> "Finding":
+        """With the plan's marks as its examples, if those are what it goes by."""
+        if isinstance(self.detector, Alike):
+            return Finding(self.detector.for_plan(plan), self.count, every=self.every)
+        return self
 
     def describe(self) -> dict[str, Any]:
         return {"detector": self.detector.describe(), "count": self.count, "every": self.every}
@@ -67,6 +76,8 @@ class Finding:
             source: Any = ",".join(detector["words"])
         elif "file" in detector:
             source = Path(detector["file"])
+        elif "marks" in detector or "like" in detector:
+            source = Alike.restored(detector)
         else:
             raise FollowspotError(
                 "this run has not finished finding objects, and needs its detector again: "

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from followspot.colours import default_colour
 from followspot.detections import Detection
 from followspot.directions import Direction
+from followspot.finding.base import Detector
 from followspot.finding.scan import Scan
 from followspot.geometry import Box
 from followspot.masks import Mask
 from followspot.media.sources import Frame, Source
 from followspot.prompts import DEFAULT_OBJECT, MAX_NAME_LENGTH, MAX_OBJECTS, Prompt
 from followspot.results import ObjectResult
-from followspot.runs.detectors import DEFAULT_EVERY, Finding
+from followspot.runs.detectors import Finding
 from followspot.runs.engine import Engine
 from followspot.runs.planning.edits import End, Mark, PlannedObject
 from followspot.runs.planning.plan import Plan
@@ -61,9 +62,10 @@ class Discovery:
             start.scan.copy(),
             float(source.fps),
             source.size,
-            finding.every if finding else DEFAULT_EVERY,
+            finding.every if finding else Detector.every,
             count,
             engine.settings.max_overlap,
+            rest=finding.detector.rest if finding else Detector.rest,
             needs_persistence=not (finding and len(finding.detector.frames or ()) == 1),
         )
 
@@ -110,7 +112,7 @@ class Discovery:
         room = finding.count - len(self.plan.tracks) if finding.count else MAX_OBJECTS - len(names)
         if room <= 0 and not finding.count:
             self._source.note(f"no object was added while {MAX_OBJECTS} were in view, the limit")
-        detections = list(_inside(finding.detector.detect(frame), frame.size))
+        detections = list(inside(finding.detector.detect(frame), frame.size))
         arrivals, exits = self._finder.look(frame.index, detections, results, read, max(room, 0))
         self._end(exits, names)
         self._start(frame.index, arrivals, names)
@@ -130,7 +132,7 @@ class Discovery:
             if arrival.lost:
                 marks.append(Mark(Prompt(names[arrival.lost], index, mask=arrival.mask)))
                 continue
-            name = _new_name(arrival.label, cast)
+            name = new_name(arrival.label, cast)
             cast.append(PlannedObject(name, default_colour(len(cast)), class_name=arrival.label))
             marks.append(Mark(Prompt(name, index, mask=arrival.mask), self._direction))
         self.plan = Plan(tuple(cast), (*self.plan.edits, *marks))
@@ -155,7 +157,7 @@ class Discovery:
                 self.plan = plan.with_swap(name, names[heir], 0, frame).without_object(name)
 
 
-def _inside(detections: Sequence[Detection], frame_size: tuple[int, int]) -> Iterator[Detection]:
+def inside(detections: Sequence[Detection], frame_size: tuple[int, int]) -> Iterator[Detection]:
     """Each cut to the picture. One that cannot be meant for this picture is refused."""
     for each in detections:
         if box := each.box.intersection(Box(0, 0, *frame_size)):
@@ -163,7 +165,7 @@ def _inside(detections: Sequence[Detection], frame_size: tuple[int, int]) -> Ite
             yield Detection(box, each.score, each.label, each.mask)
 
 
-def _new_name(label: str, cast: Sequence[PlannedObject]) -> str:
+def new_name(label: str, cast: Sequence[PlannedObject]) -> str:
     """Such as person3, for the third of its class."""
     stem = (DEFAULT_OBJECT if label.isdecimal() else label)[: MAX_NAME_LENGTH - 10]
     stem += "-" * stem[-1].isdecimal()

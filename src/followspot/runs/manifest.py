@@ -64,7 +64,9 @@ class Listing:
                 raise FollowspotError("it has detections, and the batch has its own way of finding")
             finding = Finding(path)
         if not (plan.prompts or finding):
-            raise FollowspotError("it has no box, point, mask or prompts file")
+            raise FollowspotError(
+                "it has no box, point, mask or prompts file; --like RUN needs none"
+            )
         for place, name, frame in self.unmarked:
             if not any(name in ("", p.object) and frame in (None, p.frame) for p in plan.prompts):
                 raise FollowspotError(f"{place} has no box, point, mask or prompts file")

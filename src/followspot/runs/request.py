@@ -35,8 +35,8 @@ class Request:
     find: Any = None  # a `Finding`, or the source of one, which becomes one
 
     def __post_init__(self) -> None:
-        vars(self)["find"] = Finding.of(self.find)
-        if self.find:
+        if finding := Finding.of(self.find):
+            vars(self)["find"] = finding.for_plan(self.plan)
             _check_finding(self.plan, self.find)
         check_range(*self.frames)
         check_frames(self.plan, self.span)

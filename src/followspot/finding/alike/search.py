@@ -1,7 +1,7 @@
 """Searching a frame: a coarse scan of the frame, then close looks at its likeliest places."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -47,11 +47,13 @@ class ExampleSearch:
         self._network, self._scanner = network, Scanner(network, examples, frame_size)
         self._templates = run_together(network, (Template.of(segmenter, e) for e in examples))
 
-    def detect(self, frame: Picture) -> list[Detection]:
+    def detect(self, frame: Picture, check: Callable[[], None] = lambda: None) -> list[Detection]:
+        """The surest first. `check` is called between looks, and may raise to stop them."""
         places, misses = self._scanner.places(frame), 0
         found: list[Detection] = []
         masks: list[Mask] = []
         while places and misses < PATIENCE and len(found) < MAX_OBJECTS:
+            check()
             wave, encoded, earlier = self._wave(places), EncodedFrame(frame, 0), list(masks)
             looks = (self._templates[p.example].match(encoded, p.point, earlier) for p in wave)
             for place, match in zip(wave, run_together(self._network, looks), strict=True):

@@ -13,6 +13,7 @@ OVERLAY = "overlay.mp4"
 OUTDATED_OVERLAY = "overlay.outdated.mp4"
 ARENA = "arena.json"
 LABELS = "labels.json"
+EXAMPLES = "examples.safetensors"
 BATCH = "batch.csv"  # in the folder that holds a batch's runs
 LOCK = ".followspot.lock"
 
@@ -45,8 +46,9 @@ def remove_run(folder: Path) -> None:
     """Remove what a run writes, and nothing else. Cut short, it leaves the run or no run."""
     for path in results_in(folder):
         path.unlink()
-    (folder / LABELS).unlink(missing_ok=True)
-    for name in (TRACKS, MASKS, OVERLAY, RECORD):
+    for name in (LABELS, EXAMPLES):
+        (folder / name).unlink(missing_ok=True)
+    for name in (TRACKS, MASKS, OVERLAY, RECORD, EXAMPLES):
         partial_path(folder / name).unlink(missing_ok=True)
     for ending in ("-wal", "-shm", "-journal", ""):
         (folder / (STORE + ending)).unlink(missing_ok=True)
