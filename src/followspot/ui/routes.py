@@ -11,6 +11,7 @@ from followspot.errors import FollowspotError
 from followspot.geometry import Box
 from followspot.ui import downloads
 from followspot.ui.edits import AnyEdit, FrameNumber
+from followspot.ui.finds import Search
 from followspot.ui.pictures import encode
 from followspot.ui.session import Session
 from followspot.ui.tasks import Halt
@@ -114,6 +115,18 @@ def reading(
     step: Annotated[Literal[-1, 1], Body()],
 ) -> None:
     session.step_reading(object, frame, step)
+
+
+@router.post("/runs/{key}/search")
+def search(session: TheSession, asked: Search) -> None:
+    session.search(asked)
+
+
+@router.post("/runs/{key}/finds")
+def settle(
+    session: TheSession, id: Annotated[str, Body()], chosen: Annotated[set[int], Body()]
+) -> None:
+    session.settle(id, chosen)
 
 
 @router.post("/runs/{key}/tick")

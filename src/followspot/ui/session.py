@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from followspot.runs.storage import files
 from followspot.ui import downloads, views
 from followspot.ui.aiming import aimed, untracked_prompts
 from followspot.ui.edits import Edit, prompt_at, prompts_on
+from followspot.ui.finds import Finds, Search
 from followspot.ui.history import History
 from followspot.ui.lanes import Lanes
 from followspot.ui.model import Model
@@ -44,6 +45,7 @@ class Session:
         self.times = np.array(job.source.times(), "<f8")
         self.lanes = Lanes(job.run.store, len(self.times))
         self.download: Download | None = None
+        self._finds: Finds | None = None
         self.model = Model(job.engine)
         self._revision = 0
         self._history, self._worker = History(job), Worker(self._changed)
@@ -85,6 +87,7 @@ class Session:
             if (revision := f"{self.key}-{self._revision}") != known:
                 identity = {"key": self.key, "revision": revision}
                 view = views.run_view(self.job, self._notes)
+                view["finds"] = self._finds and self._finds.view()
                 status["run"] = view | self._history.labels() | identity
         return status
 
@@ -146,6 +149,30 @@ class Session:
             task.total = task.done + (job.frames_left(task.details["direction"]) or 0)
             self.model.load()
             self._worker.start(task, self._track)
+
+    def search(self, search: Search) -> None:
+        """Look for objects on one frame. What is found waits for `settle`."""
+
+        def work(task: Task) -> None:
+            self._wait_for_model(task)
+            finds = search.run(self.job, self._previews, task)
+            self._finds = finds if finds.detections else None
+
+        with self._editing:
+            search.check(self.job)
+            self.model.load()
+            self._worker.start(Task("search", stage="Waiting for the model"), work)
+
+    def settle(self, finds: str, chosen: Collection[int]) -> None:
+        """Make an object of each chosen find, and drop the others."""
+        with self._editing:
+            if (found := self._finds) is None or found.id != finds:
+                raise FollowspotError("these finds have been added or dropped already")
+            if chosen:
+                plan = found.added_to(self.job.plan, chosen)
+                self._act(f"finds on frame {found.frame}", lambda: self.job.edit(plan))
+            self._finds = None
+            self._changed()
 
     def export(self, kind: str, images: bool, followed: str = "") -> None:
         def work(task: Task) -> None:
@@ -216,13 +243,16 @@ class Session:
                 return
             self.lanes.add([stored])
 
-    def _track(self, task: Task) -> None:
-        job, direction = self.job, task.details["direction"]
+    def _wait_for_model(self, task: Task) -> None:
         while self.model.is_loading:
             task.check_halt()
             time.sleep(0.05)
         if error := self.model.status()["error"]:
             raise FollowspotError(error)
+
+    def _track(self, task: Task) -> None:
+        job, direction = self.job, task.details["direction"]
+        self._wait_for_model(task)
         counted = None
 
         def note(frame: int, number: int) -> None:

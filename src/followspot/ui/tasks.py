@@ -22,7 +22,7 @@ class HaltedError(Exception):
 class Task:
     """Its state goes from "running" to "done", "failed", "paused" or "cancelled"."""
 
-    def __init__(self, kind: Literal["tracking", "export"], **details: Any) -> None:
+    def __init__(self, kind: Literal["tracking", "export", "search"], **details: Any) -> None:
         self.kind, self.details = kind, details
         self.id = secrets.token_hex(4)
         self.state = "running"

@@ -8,6 +8,7 @@
 import { $ } from "./dom.js";
 import { deleteObject, edit, newObject, select, stepHistory, stepReading } from "./edits.js";
 import { openExport } from "./exports.js";
+import { addFinds, canSearch, discardFinds, findAlike } from "./finds.js";
 import { abandonGesture } from "./marking.js";
 import { openMeasure } from "./measure.js";
 import { editedFrames, isPlannedOn, selectNext, startRename, toggleEnd } from "./objects.js";
@@ -53,6 +54,7 @@ const reading = (title, key, step) => ({
 });
 
 const isPrompted = (object) => object.prompts.includes(state.frame);
+const isSeen = (object) => object && (isPrompted(object) || resultOf(object.name)?.box);
 const canEnd = (object) =>
   object.ends.includes(state.frame) || (isPlannedOn(object, state.frame) && !isPrompted(object));
 
@@ -83,9 +85,9 @@ export const GROUPS = {
     rangeIn: command("Start a range here", ["I"], () => setRangeEdge("first")),
     rangeOut: command("End the range here", ["O"], () => setRangeEdge("last")),
     clearRange: command(
-      "Drop the drag or the range",
+      "Drop the drag, the range or the finds",
       ["Esc"],
-      () => abandonGesture() || update({ range: null }),
+      () => abandonGesture() || (state.range ? update({ range: null }) : discardFinds()),
     ),
     swap: onObject("Swap two identities", ["S"], openSwap, () => state.run.objects.length > 1),
     timelineIn: command("Zoom the timeline in", ["]"], () => zoomTimeline(2), { repeats }),
@@ -98,6 +100,10 @@ export const GROUPS = {
     smaller: reading("A smaller reading of the marks", "<", -1),
     larger: reading("A larger reading of the marks", ">", 1),
     newObject: command("New object", ["N"], newObject),
+    findAlike: command("Find more like it on this frame", ["Shift+N"], findAlike, {
+      when: () => canSearch() && (state.saving || isSeen(selectedObject())),
+    }),
+    findWord: command("Find by a word", ["/"], () => $("find-word").select(), { when: canSearch }),
     numbered: command("Select an object", [..."123456789"], selectNumbered, { shownKeys: ["1–9"] }),
     nextObject: onObject("Select the next object", ["Shift+↓"], () => selectNext(1)),
     previousObject: onObject("Select the previous object", ["Shift+↑"], () => selectNext(-1)),
@@ -114,7 +120,12 @@ export const GROUPS = {
     redo: { ...history("Redo", ["Ctrl+Shift+Z", "Ctrl+Y"], "redo"), shownKeys: ["Ctrl+Shift+Z"] },
   },
   Track: {
-    track: command("Track what is left, or pause", ["Enter"], toggleTracking, { when: isMarked }),
+    track: command(
+      "Track what is left, or pause; with finds, add them",
+      ["Enter"],
+      () => (state.run.finds && !isBusy("tracking") ? addFinds() : toggleTracking()),
+      { when: () => isMarked() || state.run.finds },
+    ),
     trackForward: tracking("Track forwards", "T", "forward"),
     trackBackward: tracking("Track backwards", "Shift+T", "backward"),
     trackBoth: tracking("Track both ways", "B", "both"),

@@ -56,6 +56,12 @@ export function stepReading(step) {
   return enqueue(() => post(address, { object: object.name, frame, step }));
 }
 
+/** Search this frame for what `words` name, or with null for things like the selected object. */
+export function search(words) {
+  const [address, object, { frame }] = [inRun("search"), target, state];
+  return enqueue(() => post(address, words ? { frame, words } : { frame, like: object.name }));
+}
+
 export function newObject() {
   target = { name: null };
   edit({ kind: "new object" });

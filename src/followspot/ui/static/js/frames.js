@@ -50,7 +50,7 @@ export async function fetchResults(frame, wait = false) {
   return answer;
 }
 
-function pathOf(polygons) {
+export function pathOf(polygons) {
   const path = new Path2D();
   for (const corners of polygons) {
     path.moveTo(corners[0], corners[1]);

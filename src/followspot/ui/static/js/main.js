@@ -1,6 +1,7 @@
 import { startControls } from "./controls.js";
 import { startEdits } from "./edits.js";
 import { startExports } from "./exports.js";
+import { startFinds } from "./finds.js";
 import { startMarking } from "./marking.js";
 import { startMeasure } from "./measure.js";
 import { startMemories } from "./memories.js";
@@ -26,6 +27,7 @@ startShowing();
 startStage();
 startMarking();
 startObjects();
+startFinds();
 startReview();
 startMemories();
 startTracking();

@@ -2,9 +2,10 @@
 
 import { $, placeIn, setText, toast, wheelPixels } from "./dom.js";
 import { edit, mark, select } from "./edits.js";
+import { toggleFind } from "./finds.js";
 import { clamp, percent } from "./format.js";
 import { hold } from "./player.js";
-import { POINT_RADIUS, labelAt, showDragged, showHovered } from "./stage.js";
+import { POINT_RADIUS, findAt, labelAt, showDragged, showHovered } from "./stage.js";
 import { resultOf, selectedObject, state, watchRun } from "./store.js";
 import { drag, toScreen, toSource, zoom } from "./viewport.js";
 
@@ -110,8 +111,9 @@ function draggedBox() {
 }
 
 function click({ at, point, frame, negative }) {
-  const [existing, name] = [pointAt(at), labelAt(at)];
+  const [existing, name, find] = [pointAt(at), labelAt(at), findAt(at)];
   if (existing) edit({ kind: "remove point", frame, point: existing });
+  else if (find !== null) toggleFind(find);
   else if (name && !negative) select(name);
   else if (isInside(point)) {
     mark({ kind: "point", frame, negative, point: point.map((value) => Math.floor(value) + 0.5) });
@@ -135,7 +137,10 @@ function showPointer() {
   ];
   setText("readout", facts.filter(Boolean).join("  ·  "));
   $("hint").classList.toggle("aside", pointer?.[1] > $("picture").clientHeight - HINT_ROOM);
-  const picks = pointer && !gesture && (pointAt(pointer) || labelAt(pointer));
+  const picks =
+    pointer &&
+    !gesture &&
+    (pointAt(pointer) || labelAt(pointer) || findAt(pointer) !== null);
   const idle = state.tool === "pan" ? "pan" : picks ? "pick" : "mark";
   $("picture").dataset.cursor = gesture?.pans ? "panning" : idle;
 }

@@ -2,8 +2,8 @@
 
 import { $, fitted, freshContext, oncePerPaint } from "./dom.js";
 import { lightness } from "./format.js";
-import { fetchPicture } from "./frames.js";
-import { isReady, objectNamed, state, watchRun } from "./store.js";
+import { fetchPicture, pathOf } from "./frames.js";
+import { findsInView, isReady, isTicked, objectNamed, state, watchRun } from "./store.js";
 import { boxToScreen, toScreen, visibleRegion } from "./viewport.js";
 
 export const POINT_RADIUS = 7;
@@ -11,6 +11,7 @@ const EXACT_FROM = 2; // screen pixels to a source pixel, from which JPEG's erro
 const REST_MS = 120;
 const LABEL_HEIGHT = 18;
 const SHADE = "#000000a0";
+const FOUND = "#ffd60a";
 
 let labels = []; // { name, box } as last drawn
 let detail = null; // the exact pixels of the part in sight, over one picture
@@ -23,6 +24,14 @@ const holds = ([left, top, w, h], [x, y]) => x >= left && x < left + w && y >= t
 /** The object whose label is there. The selected one's takes no click: it may lie on its head. */
 export const labelAt = (at) =>
   labels.findLast(({ name, box }) => name !== state.selected && holds(box, at))?.name;
+
+/** The position of the smallest find whose box is there. */
+export function findAt(at) {
+  const area = ({ box }) => box[2] * box[3];
+  const finds = state.masks ? findsInView() : [];
+  const there = finds.filter((find) => holds(boxToScreen(find.box), at));
+  return there.length ? finds.indexOf(there.sort((a, b) => area(a) - area(b))[0]) : null;
+}
 
 /** The selected object's label fades under the pointer, to show what a click would add. */
 export function showHovered(at) {
@@ -55,11 +64,13 @@ const redraw = oncePerPaint(() => {
     visible.forEach((result) => drawMask(context, result, isSelected(result)));
     visible.forEach((result) => drawLabel(context, result, isSelected(result)));
   }
+  if (state.masks) findsInView().forEach((find, k) => drawFind(context, find, k));
   drawPrompts(context);
   // What is on the screen, for tests and benchmarks to wait for.
   Object.assign(canvas.dataset, {
     frame: shown.frame,
     masks: shown.awaited.length ? "awaited" : results.filter((result) => result.box).length,
+    finds: findsInView().filter(isTicked).length,
     view: [view.scale, view.x, view.y],
     exact: detail?.over === shown.picture,
   });
@@ -115,6 +126,22 @@ function drawLabel(context, result, isSelected) {
   context.fillText(content, x + 6, box[1] + LABEL_HEIGHT / 2 + 0.5);
   context.globalAlpha = 1;
   labels.push({ name, box });
+}
+
+/** A ticked find is filled, and one that is left out is only dashed. */
+function drawFind(context, find, k) {
+  const { scale, x, y } = state.view;
+  const box = boxToScreen(find.box);
+  if (k === state.pointedFind) {
+    drawDashed(context, [box[0] - 5, box[1] - 5, box[2] + 10, box[3] + 10], "#fff", []);
+  }
+  if (!isTicked(find, k)) return drawDashed(context, box, "#c8c8c8", [3, 3]);
+  drawDashed(context, box, FOUND);
+  context.save();
+  context.transform(scale, 0, 0, scale, x, y);
+  context.fillStyle = `${FOUND}66`;
+  context.fill(pathOf(find.outline), "evenodd");
+  context.restore();
 }
 
 /** The selected object's window is lit, as by a spotlight; the others' are outlined. */
@@ -177,6 +204,7 @@ async function loadDetail() {
 
 export function startStage() {
   watchRun(["shown", "view", "run", "selected", "drafts", "masks", "workings"], redraw);
+  watchRun(["ticks", "pointedFind"], redraw);
   watchRun(["shown", "view", "playing"], () => {
     clearTimeout(restTimer);
     restTimer = setTimeout(loadDetail, REST_MS);

@@ -4,7 +4,18 @@ import { inRun, post } from "./api.js";
 import { $, copy, setText } from "./dom.js";
 import { counted, sentence } from "./format.js";
 import { openPicker } from "./picker.js";
-import { isBusy, isReady, openSpans, resultOf, selectedObject, state, update, watch, watchRun } from "./store.js";
+import {
+  findsInView,
+  isBusy,
+  isReady,
+  openSpans,
+  resultOf,
+  selectedObject,
+  state,
+  update,
+  watch,
+  watchRun,
+} from "./store.js";
 import { refresh } from "./sync.js";
 import { track } from "./tracking.js";
 
@@ -53,6 +64,10 @@ function problem() {
   if (task?.kind === "tracking" && task.state === "failed") {
     return { text: `Tracking stopped: ${task.error}`, label: "Try again", action: () => track() };
   }
+  if (task?.kind === "search" && task.state === "failed") {
+    const action = () => post(inRun("halt"), { how: "cancelled" }).finally(refresh);
+    return { text: `The search failed: ${task.error}`, label: "Dismiss", action };
+  }
   if (trouble || frameError) return { text: sentence(trouble ?? frameError) };
   const note = run?.notes.find((text) => !dismissed.has(run.key + text));
   const action = () => dismissed.add(run.key + note) && showBanner();
@@ -79,6 +94,8 @@ function hint() {
     return "The mask will appear once the model has loaded.";
   if (isBusy("tracking"))
     return state.following ? "" : "Tracking goes on. Press G to go along with it.";
+  if (findsInView().length)
+    return "Click a find to tick it or leave it out  ·  Enter adds the ticked ones  ·  Esc adds none";
   if (!object) return "Drag a box around an object, or click it.";
   if (!object.prompts.length) return `Drag a box around “${object.name}”, or click it.`;
   const isNew =

@@ -20,6 +20,8 @@ export const state = {
   selected: null, // an object's name
   drafts: [], // marks that are drawn before the server has them
   saving: 0,
+  ticks: {}, // by a find's position, where a person has said yes or no to it
+  pointedFind: null, // the position of the one under the pointer
   tool: "mark",
   playing: 0, // a speed; negative is backwards
   following: false, // the playhead goes with the tracker
@@ -67,6 +69,9 @@ export const isBusy = (kind) =>
   state.online && state.task?.kind === kind && ["running", "stopping"].includes(state.task.state);
 export const isPaused = () => Boolean(state.paused) && state.run.left > 0;
 export const openSpans = () => state.run.review.filter((span) => !span.checked);
+export const isTicked = (find, k) => state.ticks[k] ?? find.sure;
+export const findsInView = () =>
+  state.run.finds && state.run.finds.frame === state.shown?.frame ? state.run.finds.found : [];
 export const objectNamed = (name) => state.run?.objects.find((object) => object.name === name);
 export const selectedObject = () => objectNamed(state.selected);
 export const resultOf = (name) => state.shown?.results.find((result) => result.object === name);

@@ -56,7 +56,9 @@ function pause() {
   if (!state.online) return 3 * IDLE_MS;
   // Showing a frame takes processor time from the tracker, so costly ones are shown less often.
   if (isBusy("tracking")) return clamp(8 * frameCost(), 100, 500);
-  return isBusy("export") || state.reading || state.model?.state === "loading" ? 250 : IDLE_MS;
+  const isAwaited =
+    isBusy("export") || isBusy("search") || state.reading || state.model?.state === "loading";
+  return isAwaited ? 250 : IDLE_MS;
 }
 
 export function startSync() {
