@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from PIL import Image
 from run_checks import assert_valid, followspot, frames_of, launch, read_tracks, refusal, tables
-from stand_in import make_run
+from stand_in import standing_in
 
-from followspot import (
+from followspot import (Plan, 
     Box,
     Detection,
     Finding,
@@ -81,8 +81,11 @@ def mot(tmp_path_factory):
     return path
 
 
-def found(folder, clip, find, prompts=(), **options):
-    return make_run(folder, clip, list(prompts), find=find, fps=FPS, **options)
+def found(folder, clip, find, prompts=()):
+    request = Request(clip, Plan.of(prompts), find=find, fps=FPS)
+    with standing_in(), Job.create(folder, request) as job:
+        list(job.track(bursts=True))
+    return Run.open(folder)
 
 
 def assert_all_three(run, stem="square"):
@@ -108,7 +111,7 @@ def test_each_object_is_tracked_from_where_it_entered_until_it_left(clip, tmp_pa
 
 def test_an_object_that_has_left_costs_nothing(clip, tmp_path, stand_in):
     with Job.create(tmp_path, Request(clip, fps=FPS, find=squares_in)) as job:
-        list(job.track())
+        list(job.track(bursts=True))
     objects_on = Counter(frame for _, frame in stand_in.tracked)
     assert objects_on[45] == 2 and objects_on[10] == 1
     assert objects_on[100] == 2  # red and green
@@ -150,7 +153,7 @@ def test_a_mark_on_a_later_frame_takes_over_the_found_object(clip, tmp_path):
 
 def test_an_empty_arena_yields_no_object(tmp_path, stand_in, capsys):
     empty = saved(tmp_path / "empty", pictures(lambda *_: None, 20))
-    run = found(tmp_path / "run", empty, Finding(squares_in, count=2), overlay=False)
+    run = found(tmp_path / "run", empty, Finding(squares_in, count=2))
     assert run.complete and run.objects == [] and read_tracks(run.path) == []
     assert followspot("track", empty, "--out", run.path, "--resume") == 0
     assert "none found" in capsys.readouterr().out
@@ -186,6 +189,9 @@ def test_track_is_causal_and_yields_every_frame(stand_in):
     frames = pictures()
     whole = list(track(frames, find=squares_in, fps=FPS))
     assert [each.frame for each in whole] == list(range(FRAMES))
+    assert [each.objects for each in track(iter(frames[:45]), find=squares_in, fps=FPS)] == [
+        each.objects for each in whole[:45]
+    ]
     assert list(track(frames[:45], find=squares_in, fps=FPS)) == whole[:45]
     assert [[one.id for one in whole[k]] for k in (0, 20, 50, 80)] == [[], [1], [1, 2], [1]]
 
@@ -219,7 +225,7 @@ def test_a_run_that_is_paused_again_and_again_equals_the_unbroken_one(clip, tmp_
     )
     for _ in range(FRAMES):
         with Job.resume(tmp_path / "b", request) as job:
-            list(zip(range(9), job.track(), strict=False))
+            list(zip(range(19), job.track(), strict=False))
         if Run.open(tmp_path / "b").complete:
             break
     assert tables(tmp_path / "b") == tables(whole.path)

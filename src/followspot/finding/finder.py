@@ -14,6 +14,7 @@ from followspot.finding import matching
 from followspot.finding.scan import Candidate, Scan, Watch
 from followspot.geometry import Box
 from followspot.masks import Mask
+from followspot.media.frames import Frame
 from followspot.results import ObjectResult
 
 # In seconds.
@@ -110,21 +111,21 @@ class Finder:
 
     def look(
         self,
-        index: int,
+        frame: Frame,
         detections: Sequence[Detection],
         results: Results,
         read: Callable[[Box], Mask | None],
         room: int,
     ) -> tuple[list[Arrival], list[Exit]]:
         """Take in the detector's answer. `read` gives a box's mask; `room` is for new objects."""
-        detections = sorted(detections, key=lambda each: -each.score)
+        index, detections = frame.index, sorted(detections, key=lambda each: -each.score)
         masks = {key: result.mask for key, result in results.items() if result.mask}
         matched = matching.match_masks(detections, masks)
         labels = {key: detections[number].label for number, key in matched.items()}
         exits = list(self._confirm(index, results, labels))
         free = self._free([d for n, d in enumerate(detections) if n not in matched], masks)
-        self._follow_candidates(index, free, is_spare=len(labels) >= (self.count or math.inf))
-        self.scan.looked = index
+        self._follow_candidates(frame, free, is_spare=len(labels) >= (self.count or math.inf))
+        self.scan.looked, self.scan.looked_at = index, frame.time
         return self._arrivals(index, free, results, read, room), exits
 
     def _confirm(self, index: int, results: Results, labels: Mapping[str, str]) -> Iterator[Exit]:
@@ -154,9 +155,9 @@ class Finder:
                 known.append((each.label, matching.shape_of(each, self.frame_size)))
         return free
 
-    def _follow_candidates(self, index: int, free: Sequence[Detection], is_spare: bool) -> None:
+    def _follow_candidates(self, frame: Frame, free: Sequence[Detection], is_spare: bool) -> None:
         """Each free detection becomes a candidate, and is as old as the one that it continues."""
-        earlier, seconds = self.scan.candidates, (index - (self.scan.looked or 0)) / self.fps
+        earlier, seconds = self.scan.candidates, frame.time - self.scan.looked_at
         links = matching.match_places(
             [
                 {
@@ -169,7 +170,7 @@ class Finder:
         )
         self.scan.candidates = []
         for number, each in enumerate(free):
-            new = Candidate(each.box, each.label, index, each.box)
+            new = Candidate(each.box, each.label, frame.index, each.box)
             old = earlier[links[number]] if number in links else new
             spare = is_spare or old.is_spare
             self.scan.candidates.append(replace(old, box=each.box, is_spare=spare))

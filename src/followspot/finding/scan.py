@@ -1,6 +1,6 @@
 """What the finder knows part of the way through a source. A run saves it, to resume."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from followspot.geometry import Box
 
@@ -37,8 +37,9 @@ class Watch:
 class Scan:
     reached: int = -1  # the last frame that was scanned
     looked: int | None = None  # the last that the detector saw
+    looked_at: float = 0.0  # that frame's time, by which a live source shows what it has dropped
     candidates: list[Candidate] = field(default_factory=list)
     watches: dict[str, Watch] = field(default_factory=dict)  # by tracklet
 
     def copy(self) -> "Scan":
-        return Scan(self.reached, self.looked, list(self.candidates), dict(self.watches))
+        return replace(self, candidates=list(self.candidates), watches=dict(self.watches))

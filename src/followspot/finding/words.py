@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 
 CLOSED_MODEL = "facebook/detr-resnet-50"  # far better at the everyday classes that it knows
 OPEN_MODEL = "google/owlvit-base-patch32"
+# It lists these, but never learnt them; and its mouse is a computer's.
+_NOT_ITS_OWN = {
+    "blender", "desk", "door", "eye glasses", "hat", "mirror", "mouse", "plate", "shoe",
+    "street sign", "window",
+}  # fmt: skip
 # Scores mean different things from one family of models to the next.
 _THRESHOLDS = {"detr": 0.9, "yolos": 0.9, "owlvit": 0.1, "owlv2": 0.2}
 _USUAL_THRESHOLD = 0.4
@@ -46,7 +51,7 @@ class WordDetector(Detector):
         return {"words": self.words, "model": self.model, "min_score": self.min_score}
 
     def start(self, source: Source, network: "Network") -> None:
-        model = self.model or (OPEN_MODEL if self._unknown_to(CLOSED_MODEL) else CLOSED_MODEL)
+        model = self.model or self._default_model()
         if unknown := self._unknown_to(model):
             known = difflib.get_close_matches(unknown[0], _classes(model) or (), n=5, cutoff=0)
             raise FollowspotError(
@@ -71,6 +76,10 @@ class WordDetector(Detector):
             if (word := words.get(answer["label"].casefold())) and x < right and y < bottom:
                 detections.append(Detection((x, y, right - x, bottom - y), answer["score"], word))
         return detections
+
+    def _default_model(self) -> str:
+        is_misread = any(word.casefold() in _NOT_ITS_OWN for word in self.words)
+        return OPEN_MODEL if is_misread or self._unknown_to(CLOSED_MODEL) else CLOSED_MODEL
 
     def _unknown_to(self, model: str) -> list[str]:
         classes = _classes(model)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from followspot.colours import default_colour
@@ -20,6 +20,8 @@ from followspot.runs.engine import Engine
 from followspot.runs.planning.edits import End, Mark, PlannedObject
 from followspot.runs.planning.plan import Plan
 from followspot.runs.planning.timeline import original
+from followspot.runs.schedule import Pass
+from followspot.runs.storage.record import Record
 
 if TYPE_CHECKING:
     from followspot.finding.finder import Arrival, Exit
@@ -113,7 +115,7 @@ class Discovery:
         if room <= 0 and not finding.count:
             self._source.note(f"no object was added while {MAX_OBJECTS} were in view, the limit")
         detections = list(inside(finding.detector.detect(frame), frame.size))
-        arrivals, exits = self._finder.look(frame.index, detections, results, read, max(room, 0))
+        arrivals, exits = self._finder.look(frame, detections, results, read, max(room, 0))
         self._end(exits, names)
         self._start(frame.index, arrivals, names)
         watches = self._finder.scan.watches
@@ -155,6 +157,31 @@ class Discovery:
             is_first_mark = heir and plan.tracks[names[heir]].keyframes[0].frame == frame
             if heir and is_first_mark and self._direction == "both":  # the two become one
                 self.plan = plan.with_swap(name, names[heir], 0, frame).without_object(name)
+
+
+@dataclass
+class Search:
+    """A job's `Finding`. It is restored from the record, and started, only when it is needed."""
+
+    finding: Finding | None = None
+    is_started: bool = False
+
+    def discovery(
+        self, record: Record, work: Pass, source: Source, engine: Engine
+    ) -> Discovery | None:
+        """None for a pass in which nothing is to be found or ended."""
+        if not (record.scan and record.finding):
+            return None
+        if work.scanned:
+            self.finding = self.finding or Finding.restored(record.finding)
+            if not self.is_started:
+                self.finding.detector.start(source, engine.network())
+                self.is_started = True
+        elif not any(p.tracklet.step < 0 and p.key in record.scan.watches for p in work.pending):
+            return None
+        start = Discovered(record.plan, record.scan)
+        finding = self.finding if work.scanned else None
+        return Discovery(start, finding, record.finding["count"], record.frames, source, engine)
 
 
 def inside(detections: Sequence[Detection], frame_size: tuple[int, int]) -> Iterator[Detection]:

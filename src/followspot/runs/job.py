@@ -2,7 +2,7 @@
 
 import inspect
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,8 +16,7 @@ from followspot.media.sources import Source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, ObjectResult
 from followspot.runs.alike import keep_examples
-from followspot.runs.detectors import Finding
-from followspot.runs.discovery import Discovered, Discovery
+from followspot.runs.discovery import Search
 from followspot.runs.engine import Engine, check_method
 from followspot.runs.overlays import GrowingOverlay, draw_overlay
 from followspot.runs.planning.edits import FOREVER
@@ -26,11 +25,12 @@ from followspot.runs.planning.timeline import Layout, with_repairs
 from followspot.runs.propagation import Propagation
 from followspot.runs.request import Request, check_same_source
 from followspot.runs.schedule import (
+    Pass,
     PendingTracklet,
     check_frames,
     check_source,
+    going,
     schedule,
-    with_scan,
 )
 from followspot.runs.storage import files
 from followspot.runs.storage.folder import Run, check_run
@@ -82,8 +82,7 @@ class Job:
         self._writer, self._cleanup = writer, cleanup.pop_all()
         self._source, self._network, self._method = source, network, method
         self._engine: Engine | None = None
-        self._finding: Finding | None = None
-        self._is_detecting = False  # its detector has been started
+        self._search = Search()
         self._opening = threading.Lock()
         self._tracking: Generator[FrameResult, None, None] | None = None
         self._paused = False
@@ -115,7 +114,7 @@ class Job:
             writer.update()  # first, so that a kill leaves no tables without their record
             writer.publish(writer.run, complete=False)
             job = cls(writer, cleanup, source, network, request.settings.method)
-        job._finding, job._is_detecting = request.find, True
+        job._search = Search(request.find, is_started=True)
         return job
 
     @classmethod
@@ -128,7 +127,7 @@ class Job:
             return cls.create(folder, request, network=network)
         request.check_resumes(folder)
         job = cls.open(folder, request.source, network=network, method=request.settings.method)
-        job._finding = request.find
+        job._search = Search(request.find)
         return job
 
     @classmethod
@@ -271,14 +270,8 @@ class Job:
 
         What is still to be found adds to it, as that is tracked back.
         """
-        total, count = 0, self._frame_count()
-        for pending, scanned in self._going(direction, self._outstanding()):
-            spans = [each.frames(count) for each in pending]
-            covered = 0
-            spans.append(range(scanned.start, min(scanned.stop, count)))
-            for span in sorted(filter(None, spans), key=lambda span: span.start):
-                total += max(span.stop - max(span.start, covered), 0)
-                covered = max(covered, span.stop)
+        passes = going(direction, self._outstanding(), self.unscanned)
+        total = sum(each.length(self._frame_count()) for each in passes)
         return total if total < FOREVER // 2 else None
 
     def track(
@@ -379,58 +372,26 @@ class Job:
             self._outstanding()
             record = self.run.record  # one snapshot, as another thread may edit
             passes = self._passes(record.layout)
-            if (first := next(self._going(direction, passes), None)) is None:
+            if (first := next(going(direction, passes, self.unscanned), None)) is None:
                 break
-            pending, scanned = first
-            if scanned:  # what it finds in a recording is tracked back later
+            if first.scanned:  # what it finds in a recording is tracked back later
                 one_pass = record.source.live
             else:
-                one_pass = (
-                    record.weights is None and len(passes) == 1 and pending[0].tracklet.step > 0
-                )
-            discovery = self._discovery(record, pending, bool(scanned))
-            draws = overlay and one_pass
-            yield from self._propagate(record, pending, discovery, draws, bursts, on_stored)
+                is_forward = first.pending[0].tracklet.step > 0
+                one_pass = record.weights is None and len(passes) == 1 and is_forward
+            yield from self._propagate(record, first, overlay and one_pass, bursts, on_stored)
         self.publish()
-
-    def _going(
-        self, direction: Direction, passes: list[list[PendingTracklet]]
-    ) -> Iterator[tuple[list[PendingTracklet], range]]:
-        """The passes in that direction, each with the frames that it scans for objects."""
-        if self.unscanned and direction != "backward":
-            joined, passes = with_scan(passes)
-            yield joined, self.unscanned
-        for pending in passes:
-            if direction in ("both", pending[0].direction):
-                yield pending, range(0)
-
-    def _discovery(
-        self, record: Record, pending: list[PendingTracklet], scans: bool
-    ) -> Discovery | None:
-        if not (record.scan and record.finding):
-            return None
-        finding = None
-        if scans:
-            finding = self._finding = self._finding or Finding.restored(record.finding)
-            if not self._is_detecting:
-                finding.detector.start(self.source, self.engine.network())
-                self._is_detecting = True
-        elif not any(p.tracklet.step < 0 and p.key in record.scan.watches for p in pending):
-            return None
-        start = Discovered(record.plan, record.scan)
-        count = record.finding["count"]
-        return Discovery(start, finding, count, record.frames, self.source, self.engine)
 
     def _propagate(
         self,
         record: Record,
-        pending: list[PendingTracklet],
-        discovery: Discovery | None,
+        work: Pass,
         draws: bool,
         bursts: bool,
         on_stored: OnStored,
     ) -> Generator[FrameResult, None, None]:
         source, writer, store = self.source, self._writer, self.run.store
+        pending, discovery = work.pending, self._search.discovery(record, work, source, self.engine)
         number = writer.begin_propagation(record.plan, pending, self.engine.network().describe())
         propagation = Propagation(
             pending,

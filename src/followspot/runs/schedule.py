@@ -1,7 +1,7 @@
 """What is left to track: the tracklets that a run shows further than they have been tracked."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from followspot.directions import Direction
@@ -41,6 +41,23 @@ class PendingTracklet(NamedTuple):
         return range(self.last, min(self.first, self.first_shown) + 1)
 
 
+class Pass(NamedTuple):
+    """One pass over the source."""
+
+    pending: list[PendingTracklet]
+    scanned: range = range(0)  # the frames on which it looks for objects
+
+    def length(self, stop: int) -> int:
+        """How many frames it adds to, in a source that ends before frame `stop`."""
+        spans = [each.frames(stop) for each in self.pending]
+        spans.append(range(self.scanned.start, min(self.scanned.stop, stop)))
+        total = covered = 0
+        for span in sorted(filter(None, spans), key=lambda span: span.start):
+            total += max(span.stop - max(span.start, covered), 0)
+            covered = max(covered, span.stop)
+        return total
+
+
 def schedule(
     layout: Layout, frames: range, progress: Mapping[str, Progress]
 ) -> list[list[PendingTracklet]]:
@@ -70,13 +87,16 @@ def schedule(
     return [passes[kind] for kind in sorted(passes)]
 
 
-def with_scan(
-    passes: list[list[PendingTracklet]],
-) -> tuple[list[PendingTracklet], list[list[PendingTracklet]]]:
-    """The tracklets that go along with the scan for objects, which comes first; and the rest."""
-    if passes and passes[0][0].tracklet.step > 0 and not passes[0][0].tracklet.is_repair:
-        return passes[0], passes[1:]
-    return [], passes
+def going(
+    direction: Direction, passes: Sequence[list[PendingTracklet]], unscanned: range
+) -> Iterator[Pass]:
+    """The passes in that direction. A scan for objects comes first, with the first if it can."""
+    if unscanned and direction != "backward":
+        first = passes[0][0].tracklet if passes else None
+        joins = first is not None and first.step > 0 and not first.is_repair
+        yield Pass(passes[0] if joins else [], unscanned)
+        passes = passes[joins:]
+    yield from (Pass(each) for each in passes if direction in ("both", each[0].direction))
 
 
 def _depths(whole: Sequence[PendingTracklet]) -> dict[str, int]:

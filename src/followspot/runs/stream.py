@@ -18,7 +18,7 @@ from followspot.runs.engine import Engine, check_method
 from followspot.runs.planning.plan import Plan
 from followspot.runs.propagation import Propagation, TrackedFrame
 from followspot.runs.request import FORWARDS_ONLY, Frames, Request, first_frame
-from followspot.runs.schedule import schedule, with_scan
+from followspot.runs.schedule import going, schedule
 from followspot.runs.storage import files
 from followspot.runs.storage.entries import rival_name
 from followspot.runs.storage.origin import Location
@@ -100,8 +100,7 @@ def _results(request: Request, engine: Engine) -> Generator[FrameResult, None, N
             discovery = Discovery(
                 start, finding, finding.count, request.span, source, engine, False
             )
-            joined, rest = with_scan(passes)
-            passes = [joined, *rest]
+            passes = [each.pending for each in going("both", passes, discovery.unscanned)]
         yield FrameResult(0, ())
         store = writer = None
         if len(passes) > 1:  # a later pass must know which pixels an earlier one took
