@@ -13,12 +13,13 @@ from PIL import Image
 from run_checks import assert_valid, followspot, frames_of, launch, read_tracks, refusal, tables
 from stand_in import standing_in
 
-from followspot import (Plan, 
+from followspot import (
     Box,
     Detection,
     Finding,
     FollowspotError,
     Job,
+    Plan,
     Prompt,
     Request,
     Run,

@@ -65,11 +65,13 @@ class WordDetector(Detector):
         assert self._loaded is not None
         model = self._loaded[0]
         threshold = usual_min_score(model) if self.min_score is None else self.min_score
-        asked = {"candidate_labels": self.words} if _classes(model) is None else {}
+        # OWL learnt from captions, and scores an object two to five times higher from one.
+        lead = "a photo of a " if _config(model).model_type.startswith("owl") else ""
+        words = {lead + word.casefold(): word for word in self.words}
+        asked = {"candidate_labels": list(words)} if _classes(model) is None else {}
         answers = _pipeline(*self._loaded)(
             Image.fromarray(frame.rgb()), threshold=threshold, **asked
         )
-        words = {word.casefold(): word for word in self.words}
         detections = []
         for answer in answers:
             x, y, right, bottom = (answer["box"][k] for k in ("xmin", "ymin", "xmax", "ymax"))
