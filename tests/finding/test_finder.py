@@ -41,7 +41,7 @@ def test_still_objects_never_share_pixels_or_exceed_the_count(scenes, count):
     for index in range(10 * len(scenes)):
         exits = list(finder.observe(index, results))
         arrivals = []
-        if finder.is_due(index):
+        if finder.is_due(index, results):
             detections = [Detection(box) for box in scenes[index // 10]]
             frame, room = Frame(index, index / 10, SIZE, None), (count or 99) - len(results)
             arrivals, ended = finder.look(frame, detections, results, filled, room)

@@ -160,6 +160,30 @@ def test_an_empty_arena_yields_no_object(tmp_path, stand_in, capsys):
     assert "none found" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("rows", "objects"),
+    [
+        ([(9, 24)], 0),
+        ([(9, 24), (40, 130)], 0),
+        ([(9, 24), (10, 24), (20, 29), (21, 30)], 0),
+        ([(0, 20), (10, 25), (20, 30)], 1),
+    ],
+)
+def test_a_file_may_skip_frames_but_its_flickers_are_no_object(
+    clip, tmp_path, rows, objects, stand_in
+):
+    (path := tmp_path / "det.txt").write_text("".join(f"{n + 1},-1,{x},9,16,16\n" for n, x in rows))
+    assert len(list(track(clip, find=path, fps=FPS, frames=(0, 45)))[-1]) == objects
+
+
+def test_a_slow_detector_looks_sooner_for_a_lost_object(stand_in):
+    def where(name, frame):
+        return Box(20, 8, 16, 16) if name == ("red" if frame < 20 else "blue") else None
+
+    *_, last = track(pictures(where, 45), find=Finding(squares_in, every=5), fps=FPS)
+    assert [(each.object, each.visible) for each in last] == [("square1", True)]
+
+
 def test_a_count_neither_adds_nor_drops(clip, tmp_path):
     run = found(tmp_path, clip, Finding(squares_in, count=2))
     assert run.objects == ["square1", "square2"]

@@ -20,6 +20,7 @@ from followspot.results import ObjectResult
 # In seconds.
 PERSIST = 0.3  # for which each look must show a new object, before it counts
 RECHECK = 1 / 6  # between looks, while something new has still to persist
+SOON = 0.5  # between looks while an object is lost; and the longest that a candidate may travel
 RETRY = 1.0  # before a refused candidate's box is read again
 LOST = 2.0  # hidden, before an object has left
 LOST_AT_EDGE = 0.2  # the same, if it went over the picture's edge
@@ -56,16 +57,18 @@ class Finder:
     needs_persistence: bool = True  # False where there is only one look
     rest: float = 1.0  # as the detector's
 
-    def is_due(self, index: int) -> bool:
+    def is_due(self, index: int, results: Results) -> bool:
         """Whether the detector should look at this frame."""
         is_waiting = any(
             not (each.is_spare or self._has_persisted(each, self.scan.looked or 0))
             for each in self.scan.candidates
         )
-        watches = self.scan.watches.values()
+        watches = [watch for key in results if (watch := self.scan.watches.get(key))]
         sure = sum(each.seen == index and each.confirmed == self.scan.looked for each in watches)
-        every = self.every * self.rest if sure >= (self.count or math.inf) else self.every
-        seconds = min(RECHECK, self.every) if is_waiting else every
+        seconds = self.every * self.rest if sure >= (self.count or math.inf) else self.every
+        is_ending = any(self._may_end(each) and each.seen < index for each in watches)
+        if is_waiting or is_ending:
+            seconds = min(RECHECK if is_waiting else SOON, self.every)
         return self.scan.looked is None or index - self.scan.looked >= self._frames(seconds)
 
     def watch(self, key: str, index: int, step: int, arrival: Arrival) -> None:
@@ -158,6 +161,7 @@ class Finder:
     def _follow_candidates(self, frame: Frame, free: Sequence[Detection], is_spare: bool) -> None:
         """Each free detection becomes a candidate, and is as old as the one that it continues."""
         earlier, seconds = self.scan.candidates, frame.time - self.scan.looked_at
+        seconds *= min(self._frames(SOON) / max(frame.index - (self.scan.looked or 0), 1), 1)
         links = matching.match_places(
             [
                 {

@@ -4,7 +4,9 @@ import math
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+from statistics import median_low
 from typing import TYPE_CHECKING, Any
 
 from followspot.detections import Detection
@@ -117,7 +119,7 @@ class FileDetector(Detector):
         least, best = self._min_score, max(scores, default=1.0)
         if least is None:
             least = min(_USUAL_MIN_SCORE, best - abs(best) / 2)
-        self._table = {frame: [] for frame in found.frames}
+        self._table = {frame: [] for frame in _looked_at(found.frames)}
         for each, score in zip(found.items, scores, strict=True):
             if score >= least:
                 label = each.label or DEFAULT_OBJECT
@@ -126,6 +128,17 @@ class FileDetector(Detector):
 
     def detect(self, frame: Frame) -> list[Detection]:
         return self._table[frame.index]
+
+
+def _looked_at(listed: Collection[int]) -> set[int]:
+    """The frames that a file's detector saw. MOT has no row for one on which it found nothing,
+    so those are told from the frames that it skipped by the file's usual spacing."""
+    frames = sorted(listed)
+    gaps = [after - before for before, after in pairwise(frames)]
+    usual, looked = median_low(gaps or [1]), set(frames)
+    for before, after in pairwise([-usual, *frames]):
+        looked.update(range(before + usual, after - usual + 1, usual))
+    return looked
 
 
 def _detector(source: Any, model: str | None, min_score: float | None) -> Detector:

@@ -96,7 +96,7 @@ class Discovery:
             finder.scan.reached = index
             self._end([*finder.meet(index, results), *finder.observe(index, results)], names)
             covered = self._finding.detector.frames
-            if (covered is None or index in covered) and finder.is_due(index):
+            if (covered is None or index in covered) and finder.is_due(index, results):
                 self._look(self._finding, frame, results, names)
         return self.plan is not before
 
