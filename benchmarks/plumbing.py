@@ -29,7 +29,7 @@ TESTS = Path(__file__).resolve().parents[1] / "tests"
 sys.path.insert(0, str(TESTS))
 import stand_in  # noqa: E402
 
-FRAMES, MEGAPIXELS = 500, 0.8
+FRAMES, MEGAPIXELS = 300, 0.8
 CUTOUTS = (".mov", ".webm", "")
 RED = stand_in.true_box("red", 0)
 
@@ -47,11 +47,17 @@ def clip(frames, megapixels=None):
     return stand_in.write_clip(fresh(".mp4"), frames, hidden, size=size)
 
 
+def run_job(source, prompts):
+    with Job.create(folder := fresh(), Request(source, Plan.of(prompts))) as job:
+        list(job.track(bursts=True))
+    return folder
+
+
 @cache
 def tracked(frames, megapixels=None, corrections=0):
     marked = np.linspace(0, frames, corrections + 1, endpoint=False).astype(int) // 5 * 5 + 4
     prompts = [on("red", 0), on("blue", 0), *(on("red", int(frame)) for frame in marked[1:])]
-    return stand_in.make_run(fresh(), clip(frames, megapixels), prompts).path
+    return run_job(clip(frames, megapixels), prompts)
 
 
 def copied(*size):
@@ -92,10 +98,7 @@ def command(*words):
 
 
 def tracking(source):
-    def work():
-        with Job.create(fresh(), Request(source, Plan.of([on("red", 0)]))) as job:
-            list(job.track(bursts=True))
-
+    work = partial(run_job, source, [on("red", 0)])
     return work, ("track", source, "--box", RED, "--no-overlay", "--out", fresh())
 
 
@@ -140,7 +143,7 @@ def cases():
     yield "Track an array: frames", FRAMES, partial(in_memory, np.asarray)
     yield "Track an iterator: frames", FRAMES, partial(in_memory, iter)
     yield "Edit, a late correction: frames", FRAMES, correcting
-    yield "Edit, a late correction: earlier ones", 30, partial(correcting, 10 * FRAMES, None)
+    yield "Edit, a late correction: earlier ones", 20, partial(correcting, 10 * FRAMES, None)
     for name, change, words in (
         ("a swap", lambda p: p.with_swap("red", "blue", 9), ("--swap", "red", "blue")),
         ("an end", lambda p: p.with_end("red", 9), ("--end", "red")),

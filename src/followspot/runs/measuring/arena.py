@@ -111,7 +111,8 @@ class Arena(_Part):
     def _check(self) -> Self:
         for name, zone in self.zones.items():
             if zone.unit not in (PIXELS, self.unit):
-                raise ValueError(f"the zone {name!r} is in {zone.unit}, and no scale is")
+                scale = f"the scale is in {self.unit!r}" if self.scale else "there is no scale"
+                raise ValueError(f"the zone {name!r} is in {zone.unit!r}, but {scale}")
             corners = shapely.get_coordinates(zone.shape)
             moved = self.to_units(corners) if zone.unit == PIXELS else self.to_pixels(corners)
             if np.isnan(moved).any():
