@@ -168,7 +168,7 @@ def test_four_corners_in_either_order_give_true_lengths_and_no_mirror(shifts, fi
         ),
         ('{"zones": {"a": {"polygon": [[0,0],[9,9],[9,0],[0,9]]}}}', "zones.a: its outline"),
         ('{"zones": {"a": {"centre": [NaN, 0], "radius": 1}}}', "zones.a.centre"),
-        ('{"zones": {"a": {"center": [0,0], "radius": 1, "unit": "cm"}}}', "no scale is"),
+        ('{"zones": {"a": {"center": [0,0], "radius": 1, "unit": "cm"}}}', "there is no scale"),
         ('{"zones": {"a": {}, "a ": {}}}', "given twice"),
     ],
 )
