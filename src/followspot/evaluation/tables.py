@@ -34,7 +34,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    "[": "{[}",  # after a row's end, these two would be read as its options
+    "[": "{[}",  # after a row's \\, LaTeX would read these two as its options
     "*": "{*}",
 }
 

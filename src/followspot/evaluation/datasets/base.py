@@ -1,4 +1,4 @@
-"""What every data set is made of."""
+"""A data set, and the base class of its sequences."""
 
 import difflib
 import fnmatch

@@ -47,7 +47,7 @@ class SourceFootage:
         with open_source(self.path) as source:
             known = len(source.notes)
             yield from source.frames()
-            # A source replaces damaged frames and notes it. They would not match the annotations.
+            # A source repeats a frame for a damaged one, which its annotation would not match.
             if mended := source.notes[known:]:
                 raise FollowspotError(mended[0])
 

@@ -60,7 +60,7 @@ class NumberedImages:
         return len(self.names)
 
     def without_gaps(self) -> "NumberedImages":
-        """For sequences that have no rows to count the frames against."""
+        """Refuse missing frames, in a sequence that has no annotation to count them against."""
         first = int(PurePosixPath(self.names[0]).stem)
         for expected, name in enumerate(self.names, min(first, 1)):
             if int(PurePosixPath(name).stem) != expected:
