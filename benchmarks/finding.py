@@ -24,7 +24,15 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[1]
 CLIPS = ("groups/TUD-Campus", "groups/TUD-Stadtmitte", "crowd/ADL-Rundle-6")
 KEPT_SCORE = 0.1  # the least in the cache, and the least that ByteTrack uses
-BYTETRACK_SCORES = (None, 0.8, 0.9, 0.95, 0.98, 0.99)  # that start a track; None is its defaults
+BYTETRACK_SCORES = (
+    None,
+    0.8,
+    0.9,
+    0.95,
+    0.98,
+    0.99,
+    0.995,
+)  # that start a track; None is its defaults
 
 
 def make_environment(folder: Path) -> Path:
@@ -44,15 +52,13 @@ def make_environment(folder: Path) -> Path:
 def track_clip(clip: Path, folder: Path, model: str) -> None:
     """Fill `folder` with the detector's answer for each frame, and with our run and its boxes."""
     from followspot import Detection, Detector, Job, Request, load_network
-    from followspot.finding.words import WordDetector, usual_min_score
+    from followspot.finding.words import WordDetector, thresholds_of
     from followspot.settings import Settings
 
     class Cached(Detector):
         def __init__(self):
-            self.real, self.least = (
-                WordDetector("person", model, KEPT_SCORE),
-                usual_min_score(model),
-            )
+            self.real = WordDetector("person", model, KEPT_SCORE)
+            self.least, self.sure_score = thresholds_of(model)
             self.looks = []  # for each, the seconds that the cache saved
 
         def describe(self):

@@ -184,6 +184,17 @@ def test_a_slow_detector_looks_sooner_for_a_lost_object(stand_in):
     assert [(each.object, each.visible) for each in last] == [("square1", True)]
 
 
+def test_a_doubtful_detection_confirms_an_object_but_starts_none(stand_in):
+    def sure_of_red_at_first(rgb):
+        is_early = rgb[-1, -1, 0] < 10
+        return [Detection(each.box, 0.9 if is_early else 0.5) for each in squares_in(rgb)]
+
+    finding = Finding(sure_of_red_at_first)
+    finding.detector.sure_score = 0.8
+    *_, last = track(pictures(count=100), find=finding, fps=FPS)
+    assert [each.box for each in last] == [place("red", 99)]
+
+
 def test_a_count_neither_adds_nor_drops(clip, tmp_path):
     run = found(tmp_path, clip, Finding(squares_in, count=2))
     assert run.objects == ["square1", "square2"]

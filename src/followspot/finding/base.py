@@ -1,5 +1,6 @@
 """What a source of detections is."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,8 @@ class Detector(ABC):
 
     every = 0.5  # seconds between its looks, unless a run says otherwise
     rest = 1.0  # how many times longer it waits while all of a known count are accounted for
+
+    sure_score = -math.inf  # a detection with less can confirm an object, but not start one
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:

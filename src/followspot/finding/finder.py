@@ -56,11 +56,12 @@ class Finder:
     max_overlap: float  # as in the settings
     needs_persistence: bool = True  # False where there is only one look
     rest: float = 1.0  # as the detector's
+    sure_score: float = -math.inf  # likewise
 
     def is_due(self, index: int, results: Results) -> bool:
         """Whether the detector should look at this frame."""
         is_waiting = any(
-            not (each.is_spare or self._has_persisted(each, self.scan.looked or 0))
+            self._may_start(each) and not self._has_persisted(each, self.scan.looked or 0)
             for each in self.scan.candidates
         )
         watches = [watch for key in results if (watch := self.scan.watches.get(key))]
@@ -174,10 +175,12 @@ class Finder:
         )
         self.scan.candidates = []
         for number, each in enumerate(free):
-            new = Candidate(each.box, each.label, frame.index, each.box)
+            new = Candidate(each.box, each.score, each.label, frame.index, each.box)
             old = earlier[links[number]] if number in links else new
             spare = is_spare or old.is_spare
-            self.scan.candidates.append(replace(old, box=each.box, is_spare=spare))
+            self.scan.candidates.append(
+                replace(old, box=each.box, score=each.score, is_spare=spare)
+            )
 
     def _arrivals(
         self,
@@ -229,7 +232,10 @@ class Finder:
 
     def _is_ripe(self, candidate: Candidate, index: int) -> bool:
         is_rested = candidate.refused is None or index - candidate.refused >= self._frames(RETRY)
-        return self._has_persisted(candidate, index) and is_rested and not candidate.is_spare
+        return self._has_persisted(candidate, index) and is_rested and self._may_start(candidate)
+
+    def _may_start(self, candidate: Candidate) -> bool:
+        return candidate.score >= self.sure_score and not candidate.is_spare
 
     def _has_persisted(self, candidate: Candidate, index: int) -> bool:
         return not self.needs_persistence or index - candidate.since >= self._frames(PERSIST)

@@ -10,6 +10,7 @@ class Candidate:
     """A detection that is on no tracked object, and has been there on each look since `since`."""
 
     box: Box  # on the latest look
+    score: float  # likewise
     label: str
     since: int
     first_box: Box

@@ -25,8 +25,9 @@ _NOT_ITS_OWN = {
     "street sign", "window",
 }  # fmt: skip
 # Scores mean different things from one family of models to the next.
-_THRESHOLDS = {"detr": 0.9, "yolos": 0.9, "owlvit": 0.1, "owlv2": 0.2}
-_USUAL_THRESHOLD = 0.4
+# DETR gives 0.9 to parts and specks too, so it must be surer to start an object than to confirm it.
+_THRESHOLDS = {"detr": (0.9, 0.99), "yolos": (0.9, 0.9), "owlvit": (0.1, 0.1), "owlv2": (0.2, 0.2)}
+_USUAL_THRESHOLDS = 0.4, 0.4
 
 
 class WordDetector(Detector):
@@ -58,19 +59,19 @@ class WordDetector(Detector):
                 f"{model} has no class {unknown[0]!r}; its nearest are {', '.join(known)}. "
                 f"{OPEN_MODEL} takes any word"
             )
+        self._least, self.sure_score = thresholds_of(model, self.min_score)
         self._loaded = model, network.describe()["device"]
         _pipeline(*self._loaded)
 
     def detect(self, frame: Frame) -> list[Detection]:
         assert self._loaded is not None
         model = self._loaded[0]
-        threshold = usual_min_score(model) if self.min_score is None else self.min_score
         # OWL learnt from captions, and scores an object two to five times higher from one.
         lead = "a photo of a " if _config(model).model_type.startswith("owl") else ""
         words = {lead + word.casefold(): word for word in self.words}
         asked = {"candidate_labels": list(words)} if _classes(model) is None else {}
         answers = _pipeline(*self._loaded)(
-            Image.fromarray(frame.rgb()), threshold=threshold, **asked
+            Image.fromarray(frame.rgb()), threshold=self._least, **asked
         )
         detections = []
         for answer in answers:
@@ -88,8 +89,10 @@ class WordDetector(Detector):
         return [word for word in self.words if classes and word.casefold() not in classes]
 
 
-def usual_min_score(model: str) -> float:
-    return _THRESHOLDS.get(_config(model).model_type, _USUAL_THRESHOLD)
+def thresholds_of(model: str, min_score: float | None = None) -> tuple[float, float]:
+    """The least score that confirms an object, and the least that starts one."""
+    least, sure = _THRESHOLDS.get(_config(model).model_type, _USUAL_THRESHOLDS)
+    return (least, sure) if min_score is None else (min_score, min_score)
 
 
 @lru_cache

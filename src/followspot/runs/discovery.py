@@ -68,6 +68,7 @@ class Discovery:
             count,
             engine.settings.max_overlap,
             rest=finding.detector.rest if finding else Detector.rest,
+            sure_score=finding.detector.sure_score if finding else 0.0,
             needs_persistence=not (finding and len(finding.detector.frames or ()) == 1),
         )
 
