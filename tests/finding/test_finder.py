@@ -57,3 +57,9 @@ def test_still_objects_never_share_pixels_or_exceed_the_count(scenes, count):
             del results[each.tracklet]
         assert not (count and (exits or len(results) > count))
         assert finder.scan.watches.keys() == results.keys()
+
+
+def test_a_thin_quick_object_is_measured_by_its_length():
+    before, after = Box(0, 0, 35, 10), Box(40, 0, 35, 10)
+    assert matching.nearness(before, after, 1 / 6) == 0
+    assert matching.nearness(before, after, 1 / 6, by_length=True) > 0

@@ -166,7 +166,7 @@ class Finder:
         links = matching.match_places(
             [
                 {
-                    number: matching.nearness(old.box, each.box, seconds)
+                    number: matching.nearness(old.box, each.box, seconds, bool(each.mask))
                     for number, old in enumerate(earlier)
                     if old.label == each.label
                 }

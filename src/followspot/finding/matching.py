@@ -38,12 +38,16 @@ def match_places(fits: Sequence[Mapping[Key, float]]) -> dict[int, Key]:
     return _match(fits, {key: Mask(pixel, x, 0, (len(keys), 1)) for x, key in enumerate(keys)})
 
 
-def nearness(before: Box, after: Box, seconds: float) -> float:
-    """From 1 down to 0, at and beyond where one object could not have gone in that time."""
+def nearness(before: Box, after: Box, seconds: float, by_length: bool = False) -> float:
+    """From 1 down to 0, at and beyond where one object could not have gone in that time.
+
+    `by_length` measures it by its longer side, for a fish's tight box holds little area.
+    """
     smaller, larger = sorted(math.sqrt(box.area) for box in (before, after))
     if larger > GROWTH * smaller:
         return 0.0
-    return max(1 - math.dist(before.centre, after.centre) / (larger * (1 + SPEED * seconds)), 0)
+    size = max(*before[2:], *after[2:]) if by_length else larger
+    return max(1 - math.dist(before.centre, after.centre) / (size * (1 + SPEED * seconds)), 0)
 
 
 def is_covered(detection: Detection, known: Iterable[Mask], frame_size: tuple[int, int]) -> bool:
