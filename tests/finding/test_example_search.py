@@ -51,6 +51,16 @@ def test_nothing_is_found_in_an_empty_dish_or_a_blank_frame(search):
     assert search.detect(as_picture(np.zeros((*SIZE[::-1], 3), np.uint8))) == []
 
 
+def test_each_find_takes_the_class_of_its_example_at_other_sizes_too(network):
+    own, ball = beetle(60, 60, 10), np.zeros(SIZE[::-1], np.uint8)
+    ball = Mask.from_array(cv2.circle(ball, (270, 190), 14, 1, cv2.FILLED))
+    examples = [Example.cut(dish(own), own, "beetle"), Example.cut(dish(own), ball, "ball")]
+    others = dish(beetle(80, 120, 70, length=14), beetle(180, 70, 160, length=36))
+    found = ExampleSearch(network, examples, SIZE).detect(others)
+    by_place = sorted(found, key=lambda each: each.box.x)
+    assert [each.label for each in by_place] == ["beetle", "beetle", "ball"]
+
+
 def test_one_fish_of_the_demo_finds_the_other_in_dimmer_light(network, demo):
     mask = Tracker(network=network).preview(demo.frames[0], Prompt(box=demo.boxes[0])).mask
     search = ExampleSearch(network, [Example.cut(as_picture(demo.frames[0]), mask)], (640, 360))

@@ -69,9 +69,8 @@ def _first_masks(task: _Task, network: "Network") -> np.ndarray:
         if finding:
             finding.detector.start(source, network)
         looked_at = finding and finding.detector.frames
-        firsts = [p.frame for p in plan.prompts] or [
-            f for f in looked_at or () if f in request.span
-        ]
+        listed = [index for index in looked_at or () if index in request.span]
+        firsts = [prompt.frame for prompt in plan.prompts] or listed
         frame, tracker = source.frame(min(firsts, default=request.span.start)), engine.tracker()
         objects = [
             Outlined(prompt.object, plan.object(prompt.object).colour, mask)
@@ -82,8 +81,7 @@ def _first_masks(task: _Task, network: "Network") -> np.ndarray:
             detections = list(inside(finding.detector.detect(frame), frame.size))
             for each in unknown(detections, [mask for *_, mask in objects], frame.size):
                 if mask := each.mask or tracker.preview(frame, Prompt(box=each.box)).mask:
-                    objects.append(
-                        Outlined(f"{each.score:.2f}", default_colour(len(objects)), mask)
-                    )
+                    colour = default_colour(len(objects))
+                    objects.append(Outlined(f"{each.score:.2f}", colour, mask))
         is_amiss = not objects or (finding and finding.count) not in (None, len(objects))
         return cv2.imencode(".jpg", tile_of(task.name, frame, objects, is_amiss), _FINE)[1]

@@ -1,4 +1,4 @@
-"""Searching a frame: a coarse scan of the frame, then close looks at its likeliest places."""
+"""Searching a frame: a coarse scan, then close looks at its likeliest places."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,21 +11,23 @@ from followspot.finding.alike.examples import Example
 from followspot.finding.alike.scan import Place, Scanner
 from followspot.finding.alike.template import Match, Template
 from followspot.geometry import Box
-from followspot.masks import Mask
+from followspot.masks import Mask, drop_specks
 from followspot.methods.catalogue import method_for
 from followspot.network.base import Network
 from followspot.pictures import Picture
 from followspot.prompts import MAX_OBJECTS
 from followspot.settings import Settings
 from followspot.tracking.batching import run_together
+from followspot.tracking.fitted import sigmoid
 from followspot.tracking.frames import EncodedFrame
 from followspot.tracking.segmenter import Segmenter
 
 MIN_SCORE = 0.6
 PATIENCE = 12  # places in a row that hold nothing, after which the rest are not looked at
 AT_ONCE = 4  # places whose looks run side by side
-MAX_OVERLAP = 0.3  # of a find's pixels, that earlier finds may hold
+MAX_OVERLAP = 0.5  # of a find's pixels, that earlier finds may hold
 LIMB = 0.33  # what touches a find, and has less than this share of its area, is part of it
+TOUCHING = 1.0  # log odds against anything else that touches one: it is often a tail or a shadow
 # In the example's sizes: how far apart places that are looked at together lie, how far from a
 # find its places reach, and how far around an empty place nothing more is tried.
 APART, MARGIN, CLEARED = 2.5, 0.3, 0.6
@@ -58,8 +60,9 @@ class ExampleSearch:
             looks = (self._templates[p.example].match(encoded, p.point, earlier) for p in wave)
             for place, match in zip(wave, run_together(self._network, looks), strict=True):
                 example = self.examples[place.example]
-                if match and (mask := self._new_part(match, masks)):
-                    found.append(Detection(mask.box, match.score, example.label, mask))
+                find = match and _beside(match, masks, example.label)
+                if find and (mask := find.mask) and find.score >= self.min_score:
+                    found.append(find)
                     masks.append(mask)
                     # The find may be a neighbour of what is at this place, which then stays.
                     places = [p for p in places if not _touches(mask, p, example)]
@@ -79,19 +82,21 @@ class ExampleSearch:
                 wave.append(place)
         return wave
 
-    def _new_part(self, match: Match, found: Sequence[Mask]) -> Mask | None:
-        """None for a poor match, an earlier find, or a tail or limb that one's mask left out."""
-        if match.score < self.min_score:
-            return None
-        mask = match.mask
-        rest: Mask | None = mask
-        grown = cv2.dilate(np.pad(mask.crop, 2).view(np.uint8), np.ones((5, 5), np.uint8))
-        rim = Mask(grown.view(bool), mask.x - 2, mask.y - 2, mask.frame_size)
-        for other in filter(rim.overlap, found):
-            if mask.area < LIMB * other.area:
-                return None
-            rest = rest and rest.without(other)
-        return rest if rest and rest.area > (1 - MAX_OVERLAP) * mask.area else None
+
+def _beside(match: Match, found: Sequence[Mask], label: str) -> Detection | None:
+    """The match without earlier finds. None if it is one of them, or a limb that one left out."""
+    mask = match.mask
+    grown = cv2.dilate(np.pad(mask.crop, 2).view(np.uint8), np.ones((5, 5), np.uint8))
+    rim = Mask(grown.view(bool), mask.x - 2, mask.y - 2, mask.frame_size)
+    touched = list(filter(rim.overlap, found))
+    rest: Mask | None = mask
+    for other in touched:  # a mask spills into where they were painted over
+        rest = rest and rest.without(other)
+    least = max([(1 - MAX_OVERLAP) * mask.area, *(LIMB * other.area for other in touched)])
+    if rest is None or rest.area <= least:
+        return None
+    rest = drop_specks(rest)
+    return Detection(rest.box, sigmoid(match.evidence - TOUCHING * bool(touched)), label, rest)
 
 
 def _touches(mask: Mask, place: Place, example: Example) -> bool:

@@ -16,7 +16,7 @@ from followspot.methods.base import PROMPT_ROW, Candidate, Memory, Recall, Score
 from followspot.pictures import ArrayPicture
 from followspot.prompts import Point, Prompt
 from followspot.tracking.batching import Step, together
-from followspot.tracking.fitted import logit, sigmoid
+from followspot.tracking.fitted import logit
 from followspot.tracking.frames import EncodedFrame, Encoding, coverage
 from followspot.tracking.marks.clicks import spread
 from followspot.tracking.marks.decoding import sparse_prompt, take_mask
@@ -27,7 +27,8 @@ CONTEXT = 3.0  # a close window's side, in sizes
 EXPOSURES = (1.0, 0.8, 1.0, 1.25, 0.64, 0.8, 1.0, 1.5)
 VIEWS = len(EXPOSURES)
 REMEMBERED = (0, 2, 3, 5)  # the views that memory attention is given
-PROMISING = 0.02  # the score from which a first look is followed by a second
+PROMISING = -3.9  # the evidence from which a first look is followed by a second
+HALF, CLOSE_RANK = 0.6, 1.5  # the most of a mask's area, and below its rank, that a rival has
 AREA_RATIO = 10.0  # a mask that differs from the example's by more is not weighed
 SAME = 0.9  # the IoU from which two masks are weighed once
 
@@ -42,9 +43,9 @@ class Match(NamedTuple):
         return logit("alike_mask", self.cues)
 
     @property
-    def score(self) -> float:
-        """How likely it is to be of the example's kind."""
-        return sigmoid(logit("alike", self.cues))
+    def evidence(self) -> float:
+        """The log odds that it is of the example's kind."""
+        return logit("alike", self.cues)
 
 
 @dataclass(frozen=True)
@@ -66,13 +67,20 @@ class Template:
     def match(self, frame: EncodedFrame, point: Point, found: Sequence[Mask]) -> Step[Match | None]:
         """The likest thing at or near the point. What is `found` already is painted over."""
         window = _window(point, self.example.size, frame.size)
-        first = _best((yield from self.look(frame, window, Prompt(points=[point]), found)))
-        if first is None or first.score < PROMISING:
+        matches = yield from self.look(frame, window, Prompt(points=[point]), found)
+        if (first := _best(matches)) is None or first.evidence < PROMISING:
             return None
-        # Again, with the mask in the middle and as large in its window as the example is.
-        mask = first.mask
+        # From off centre, two that touch can pass for one, so a close rival half is tried too.
+        half = _best([each for each in matches if _is_rival_half(each, first)])
+        again = (self._look_again(frame, each.mask, found) for each in (first, half) if each)
+        return _best([each for seen in (yield from together(again)) for each in seen])
+
+    def _look_again(
+        self, frame: EncodedFrame, mask: Mask, found: Sequence[Mask]
+    ) -> Step[list[Match]]:
+        """With the mask in the middle, and as large in its window as the example is."""
         window = _window(mask.box.centre, size_of(mask), frame.size)
-        return _best((yield from self.look(frame, window, Prompt(box=mask.box, mask=mask), found)))
+        return self.look(frame, window, Prompt(box=mask.box, mask=mask), found)
 
     def look(
         self, frame: EncodedFrame, window: Window, prompt: Prompt, found: Sequence[Mask]
@@ -142,6 +150,10 @@ def _lobes(candidates: Sequence[Candidate], encoding: Encoding) -> list[Candidat
     best = sorted((each for each in candidates if each.mask), key=_quality)[-2:]
     splits = (Segmentation(encoding, each, Score(each.quality)).lobes() for each in best)
     return [lobe.chosen for lobes in splits if len(lobes) > 1 for lobe in lobes]
+
+
+def _is_rival_half(match: Match, whole: Match) -> bool:
+    return match.mask.area < HALF * whole.mask.area and match.rank > whole.rank - CLOSE_RANK
 
 
 def _quality(candidate: Candidate) -> float:
