@@ -1,6 +1,5 @@
 """Finding by example and by a word, with a yes or no for each find."""
 
-import re
 import threading
 from unittest import mock
 
@@ -46,7 +45,7 @@ def test_finds_by_example_wait_for_a_yes_or_no(client, visit):
     tab.page.reload()
     expect(tab.picture).to_have_attribute("data-finds", "2")
     tab.click(108, 20)
-    expect(tab["finds-add"]).to_have_text("Add 1 object")
+    expect(tab["finds-add"]).to_have_text("Add 1")
     tab["finds"].get_by_label("39%").check()
     tab.painted()
     tab.press("Enter")
@@ -83,7 +82,7 @@ def test_a_word_needs_no_mark_and_its_failures_are_said(client, visit):
     expect(tab["banner"]).to_be_hidden()
     search("<b>box")
     expect(tab["finds-title"]).to_have_text("Found: <b>box")
-    tab.button(re.compile("Add 2 objects")).click()
+    tab.button("Add 2").click()
     tab.shows(0, masks=2)
     assert client.job.plan.classes == {"<b>box1": "<b>box", "<b>box2": "<b>box"}
     assert [p.box for p in client.job.plan.prompts] == [(130, 70, 30, 26), B]

@@ -112,7 +112,7 @@ function showFinds() {
   setText("finds-count", whole(finds.found.length));
   setText("finds-all", count < finds.found.length ? "All" : "None");
   setText("finds-frame", `Frame ${finds.frame}`);
-  setText("finds-add", `Add ${counted(count, "object")}`);
+  setText("finds-add", `Add ${whole(count)}`);
   $("finds-add").disabled = !count;
 }
 
