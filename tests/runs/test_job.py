@@ -44,6 +44,13 @@ def test_each_result_can_be_read_back_as_soon_as_it_is_yielded(tmp_path, squares
         assert (job.run.complete, job.run.frames, job.pending()) == (True, range(40), [])
 
 
+def test_a_string_of_corrections_reads_each_mark_once(tmp_path, squares, stand_in):
+    plan = Plan.of([on("red", frame) for frame in range(0, 40, 10)])
+    with Job.create(tmp_path, Request(squares, plan)) as job:
+        list(job.track())
+    assert stand_in.tracked == [("red", frame) for frame in range(40)]
+
+
 def test_the_tracker_is_given_the_sources_frame_rate(job, stand_in):
     assert stand_in.rates == {20}
 

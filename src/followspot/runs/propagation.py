@@ -6,7 +6,7 @@ Tracklets join the tracker as the pass reaches their prompts, and leave after th
 
 import math
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -276,8 +276,12 @@ class Propagation:
 
     def _admit(self, index: int) -> list[Prompt]:
         """Bring the tracker's objects up to this frame. Gives its prompts."""
+        states = {}  # of the tracklets that end, by the marks that a correction would remember
         for key, active in list(self._active.items()):
             if (index - active.pending.last) * self.step > 0:
+                if self._waiting and not (tracklet := active.pending.tracklet).seed:
+                    marks = (*tracklet.remembered[:1], tracklet.mark)
+                    states[tuple(m.key for m in marks)] = self._tracker.save_object(active.alias)
                 self._finished[key] = Progress(self._reached)
                 self._tracker.end(self._active.pop(key).alias)
         prompts = []
@@ -290,11 +294,16 @@ class Propagation:
                 self._tracker.load_object(active.alias, self._store.state(pending.key))
                 active.contender = Contender.from_json(self._saved[pending.key].contender or "")
             else:
-                prompts.append(self._start(active, self._tracker))
+                prompts.append(self._start(active, self._tracker, states))
         return prompts
 
-    def _start(self, active: _Active, tracker: "Tracker") -> Prompt:
-        """Give the tracker the prompts that a new tracklet remembers, and return its own."""
+    def _start(
+        self, active: _Active, tracker: "Tracker", states: Mapping[tuple[str, ...], bytes] = {}
+    ) -> Prompt:
+        """Give the tracker the prompts that a new tracklet remembers, and return its own.
+
+        One of `states` may hold them already, which saves reading them again.
+        """
         tracklet, alias = active.pending.tracklet, active.alias
         prompts = [replace(mark.prompt, object=alias) for mark in tracklet.remembered]
         prompts.append(replace(tracklet.prompt, object=alias))
@@ -302,6 +311,9 @@ class Propagation:
             key, frame = tracklet.seed
             prompts = [each for each in prompts if each.frame != frame]
             prompts.append(Prompt(alias, frame, mask=self._store.entries(frame)[key].mask()))
+        elif state := states.get(tuple(mark.key for mark in tracklet.remembered)):
+            tracker.load_object(alias, state)
+            return prompts[-1]
         if len(prompts) > 1 and not self._source.live:
             scratch = self._engine.tracker(fps=float(self._source.fps))
             for prompt in prompts[:-1]:
