@@ -137,10 +137,13 @@ def depth_of(bitmap: Bitmap) -> np.ndarray:
     return cv2.distanceTransform(np.pad(bitmap, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
 
 
-def lobes_of(bitmap: Bitmap, most: int) -> list[Bitmap]:
-    """The bitmap divided among its thickest parts, which only narrow necks join; largest first."""
+def lobes_of(bitmap: Bitmap, most: int, neck: float = 0.55) -> list[Bitmap]:
+    """The bitmap divided among its thickest parts, largest first.
+
+    A `neck` that joins two is at most this share of the greatest thickness.
+    """
     depth = depth_of(bitmap)
-    thin = (depth <= 0.55 * depth.max()).view(np.uint8)
+    thin = (depth <= neck * depth.max()).view(np.uint8)
     nearest = cv2.distanceTransformWithLabels(thin, cv2.DIST_L2, 3)[1]
     areas = np.bincount(nearest[bitmap])
     return [bitmap & (nearest == k) for k in np.argsort(-areas)[:most] if areas[k]]

@@ -65,29 +65,50 @@ class Settings:
     context: float = _number(3.0, 1.5, 10)
     evidence: float = _number(3.5, -20, 20)
     learn_evidence: float = _number(6.0, -20, 40)
+    learn_margin: float = _number(2.0, 0, 40)
+    align_memories: bool = True
     sure_evidence: float = _number(7.0, -20, 40)
     confirm_seconds: float = _number(0.6, 0, 60)
-    shape_seconds: float = _number(0.45, 0.01, 60)
     gallery_size: int = _number(16, 2, 256)
     eager_seconds: float = _number(0.5, 0, 3600)
     search_seconds: float = _number(0.13, 0, 60)
+    lead_seconds: float = _number(0.3, 0, 60)
+    lead_evidence: float = _number(0.0, -20, 20)
+    glance_evidence: float = _number(-2.5, -20, 20)
+    jump_seconds: float = _number(0.11, 0, 3600)
     cut_threshold: float = _number(0.2, 0, 2)
+
+    # Motion
+    shape_seconds: float = _number(0.45, 0.01, 60)
+    momentum: float = _number(0.9, 0, 1)
+    coasting_seconds: float = _number(0.2, 0, 60)
+    growth_seconds: float = _number(0.065, 0.001, 60)
+    shrink_seconds: float = _number(0.2, 0.001, 60)
+    max_leap: float = _number(2.5, 0.1, 1000)
+    max_speed: float = _number(7.5, 0, 10_000)
 
     # Several objects, and distractors
     max_overlap: float = _number(0.4, 0, 1)
     erase_rivals: bool = True
-    split_lobes: bool = True
+    contact_gain: float = _number(0.3, 0, 1)
+    contact_shape_seconds: float = _number(2.7, 0.01, 3600)
     covered_seconds: float = _number(1.5, 0, 3600)
     max_distractors: int = _number(3, 0, 16)
     distractor_likeness: float = _number(0.8, 0, 1)
     distractor_seconds: float = _number(1.0, 0, 3600)
+    distractor_range: float = _number(1.5, 0, 100)
+    twin_evidence: float = _number(-1.0, -20, 40)
     mark_advantage: float = _number(1.5, 0, 20)
 
     # Key frames
     key_seconds: float | None = _number(None, 0, 60)
     contact_seconds: float | None = _number(None, 0, 60)
     key_evidence: float = _number(9.5, -20, 40)
+    key_shrinkage: float = _number(0.2, 0, 1)
     rest_seconds: float = _number(1.0, 0, 3600)
+    rest_distance: float = _number(0.06, 0, 1)
+    contact_distance: float = _number(0.1, 0, 10)
+    crossing_overlap: float = _number(0.3, 0, 1)
     max_drift: float | None = _number(None, 0, 1)
     max_residual: float | None = _number(None, 0, 10)
     hindsight: bool = True

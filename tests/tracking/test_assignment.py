@@ -1,16 +1,20 @@
 """The frame's one decision, on hypotheses made by hand."""
 
+from dataclasses import replace
 from itertools import combinations
 
+import cv2
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up import block
 
-from followspot import Box
+from followspot import Box, Mask
 from followspot.masks import lobes_of
 from followspot.tracking.assignment import assign
 from followspot.tracking.hypotheses import Bid, Hypothesis
+from followspot.tracking.shapes import proportions_of
 
 LEFT, RIGHT, BOTH = block(0, 0, 40, 40), block(40, 0, 40, 40), block(0, 0, 80, 40)
 
@@ -44,12 +48,28 @@ def test_a_mask_of_two_objects_is_divided_by_where_each_was_expected():
     assert min(left.iou(LEFT), right.iou(RIGHT)) > 0.95
 
 
-def test_lobes_are_taken_only_where_another_object_takes_the_rest():
-    def swollen(name, first, second):
-        return bid(name, (BOTH, 9), (first, 8), (second, 6), exclusive=True)
+def rod(x, y, degrees):
+    body = cv2.ellipse(np.zeros((200, 200), np.uint8), (x, y), (40, 7), degrees, 0, 360, 1, -1)
+    return Mask.from_array(body)
 
-    assert masks(swollen("a", LEFT, RIGHT)) == [BOTH]
-    assert masks(swollen("a", LEFT, RIGHT), swollen("b", RIGHT, LEFT)) == [LEFT, RIGHT]
+
+@pytest.mark.parametrize("seed", range(10))
+def test_bodies_that_cross_keep_their_shapes_though_both_have_turned_and_moved(seed):
+    random = np.random.default_rng(seed)
+    heading = random.uniform(0, 180)
+    poses = [(100, 100, heading), (*random.integers(90, 110, 2).tolist(), heading + 70)]
+    bodies = [rod(*pose) for pose in poses]
+    bids = []
+    for name, (x, y, degrees) in enumerate(poses):
+        before = rod(x - 8, y + 5, degrees + random.uniform(-20, 20))
+        own = bid(str(name), (bodies[0].union(bodies[1]), 9), expected=before, area=before.area)
+        bids.append(replace(own, proportions=proportions_of(before)))
+    assert all(body.iou(mask) > 0.7 for body, mask in zip(bodies, masks(*bids), strict=True))
+
+
+def test_a_mask_that_is_one_object_is_never_divided():
+    one, other = (bid(name, (BOTH, score), exclusive=True) for name, score in (("a", 9), ("b", 8)))
+    assert masks(one, other) == [BOTH, None]
 
 
 def test_lobes_part_at_a_neck():

@@ -49,3 +49,11 @@ def test_a_stranger_after_a_cut_is_not_the_object(network, shared, pair):
     ]
     assert [each.visible for each in results] == [True] * 15 + [False] * 10
     assert np.flatnonzero([each.reason == "scene cut" for each in results]).tolist() == [15]
+
+
+def test_an_object_that_left_by_the_edge_is_found_in_the_middle_of_a_window(network, shared):
+    (clip,) = clips_of(shared / "footage", "returns/person9")
+    tracker = Tracker(network=network, fps=clip.fps)
+    for index, frame in zip(range(36), clip.frames(), strict=False):
+        (result,) = tracker.update(frame, [] if index else [clip.prompt(0, "box")])
+    assert Box(*clip.truth[0, index]).iou(result.box) > 0.5

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from clips import grown
+from clips import clips_of, grown
 from made_up import texture
 
 from followspot import Box, FollowspotError, Mask, Prompt, Tracker
@@ -44,6 +44,12 @@ def test_one_click_finds_an_object_of_any_size(tracker, radius):
     picture = np.where(shape[..., None], np.uint8([170, 40, 30]), texture(0) // 8 + 130)
     found = tracker.preview(cv2.GaussianBlur(picture, (3, 3), 0), Prompt(points=[(700, 400)]))
     assert found.mask.iou(Mask.from_array(shape)) > 0.75
+
+
+def test_one_click_on_a_fly_leaves_out_the_one_that_touches_it(tracker, shared):
+    (clip,) = clips_of(shared / "footage", "groups/two_flies_clip")
+    found = tracker.preview(clip.frame(clip.starts[1]), clip.prompt(1, "click"))
+    assert found.box.iou(Box(*clip.truth[1, clip.starts[1]])) > 0.6
 
 
 def test_a_click_has_other_readings_from_small_to_large(tracker, demo, fish):

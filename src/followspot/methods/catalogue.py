@@ -27,6 +27,7 @@ class Method:
     loose_boxes: bool = False  # a box is read as people draw it, and not as exactly the object's
     key_frames: bool = False  # in the focus view, optical flow carries the mask where it can
     distractors: bool = False  # in the focus view, unmarked neighbours are followed too
+    aligned_memories: bool = False  # in the focus view, they are moved to where it looks
 
 
 def method_for(settings: Settings) -> Method:
@@ -45,6 +46,7 @@ def method_for(settings: Settings) -> Method:
             loose_boxes=True,
             key_frames=True,
             distractors=True,
+            aligned_memories=settings.align_memories,
         ),
     }[settings.method]
 

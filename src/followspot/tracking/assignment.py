@@ -94,8 +94,12 @@ def _is_one(first: Option, second: Option) -> bool:
     if mine.exclusive or theirs.exclusive:
         return True
     union = mine.mask.area + theirs.mask.area - mine.mask.overlap(theirs.mask)
-    smaller, larger = sorted((bid.usual_area, other.usual_area))
-    return union < larger + ROOM_FOR_TWO * smaller
+    return not has_room(union, bid.usual_area, other.usual_area)
+
+
+def has_room(area: float, first: float, second: float) -> bool:
+    """Whether so many pixels can be two objects of these usual areas."""
+    return area >= max(first, second) + ROOM_FOR_TWO * min(first, second)
 
 
 def _worth(option: Option) -> float:

@@ -15,6 +15,7 @@ from followspot.methods.prototypes import unit
 from followspot.methods.steady import SteadyShape
 from followspot.pictures import Picture
 from followspot.prompts import Prompt
+from followspot.tracking.assignment import has_room
 from followspot.tracking.batching import Step, together
 from followspot.tracking.evidence import Identity
 from followspot.tracking.flow import FlowTemplate
@@ -25,7 +26,7 @@ from followspot.tracking.segmenter import Segmentation, Segmenter
 from followspot.tracking.windows import close_window
 
 NEIGHBOURHOOD = 0.9  # of the object's size: look-alikes are looked for this far from its box
-CLOSE = 0.1  # of its size: nearer than this, a distractor gets a look of its own
+NEAR = 0.1  # the least nearness of a mask that a distractor bids for
 SIZE_RATIO = 2.2  # the most by which a new distractor's area differs from the object's
 LOST_RESIDUAL = 0.55  # at which flow no longer says where a distractor is
 PEAK = 0.45  # of the object's own likeness, that a place needs to be decoded
@@ -58,12 +59,13 @@ class Distractor(State):
         frame: EncodedFrame,
         name: str,
         rivals: Sequence[Segmentation],
-        beside: Box | None,
+        own: Identity,
+        looks_too: bool,
     ) -> Step[Bid]:
-        """For each mask that its marked object has found, and for its own if it is `beside` it."""
+        """For each mask that its `own` marked object has found, and for one of its own look."""
         identity, motion, settings = self.identity, self.identity.motion, segmenter.settings
         seen, expected = list(rivals), motion.expected_mask
-        if beside and beside.gap(motion.expected) < CLOSE * motion.size:
+        if looks_too:
             self.has_looked = True
             window = close_window(motion.expected.centre, motion.extent, frame.size, settings)
             encoding = yield from frame.encode(window._replace(side=settings.sides.usual))
@@ -75,12 +77,22 @@ class Distractor(State):
             policy = SteadyShape(settings)
             seen.append((yield from segmenter.segment(frame, encoding, recall, policy, motion)))
         found = [each for look in seen if (each := identity.weigh(look, expected))]
-        found += [lobe for each in found for lobe in identity.weigh_lobes(each, expected)]
-        # It never searches, so it is where it was heading or nowhere.
-        found = [each for each in found if motion.nearness(each.mask.box) > 0.1]
+        found = [each for each in found if self._may_hold(each.mask, own)]
         for each in found:
             each.score -= settings.mark_advantage
-        return Bid(name, found, motion.usual_area, expected, True, identity.covered > 0)
+        return replace(identity.bid(name), hypotheses=found, is_distractor=True)
+
+    def _may_hold(self, mask: Mask, own: Identity) -> bool:
+        """It never searches, so it is where it was heading or nowhere.
+
+        Any bid adds to the assignment's total, so one for a mask that is plainly the marked
+        object's would push that onto its second choice.
+        """
+        motion, theirs = self.identity.motion, own.motion
+        near = motion.nearness(mask.box)
+        if own.state == "tracked" and near < theirs.nearness(mask.box):
+            return near > NEAR and has_room(mask.area, motion.usual_area, theirs.usual_area)
+        return near > NEAR
 
     def commit(self, segmenter: Segmenter, frame: EncodedFrame, award: Award) -> Step[None]:
         identity, hypothesis = self.identity, award.hypothesis

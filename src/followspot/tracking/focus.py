@@ -21,12 +21,9 @@ from followspot.tracking.tracklet import Proposal, Tracklet
 from followspot.tracking.windows import close_window, is_cut_off
 
 NEAR = 0.2  # a sighting with less nearness than this has to be confirmed
-BESIDE = 0.1  # of the object's size
-CROSSING = 0.3  # of its box
 KEPT = 0.8  # of a hypothesis: with less than this left to it, an object has lost pixels
 CARRIED_OVERLAP = 0.7  # a look's usual IoU with the expected mask, for a carried one to rank by
-# Scores, in logits.
-WORTH_A_CLOSE_LOOK, WORTH_A_RETURN = -6.0, -3.5
+RISE, FALL = 0.5, 0.15  # the share of the way by which one look moves the usual score
 UNSURE_CREDIT = 2.2  # about what an unsure track's own continuity adds, which confirms nothing
 
 
@@ -42,6 +39,7 @@ class FocusTracklet(Tracklet):
         self.seeker = Search(settings)
         self.seeker.learn(marked.segmentation.encoding, marked.mask.box, self.identity.motion.size)
         self.neighbours = Neighbours(settings, self.identity)
+        self.usual_score = 0.0  # of its recent looks
         self.unconfirmed = 0.0  # seconds left before a rediscovered object is trusted
 
     def predict(self, frame: EncodedFrame, name: str) -> Proposal:
@@ -111,11 +109,11 @@ class FocusTracklet(Tracklet):
         fixed: Sequence[Mask],
     ) -> Step[ObjectResult]:
         award = awards[proposal.bid]
-        unconfirmed = self._still_unconfirmed(award)
+        unconfirmed, is_trusted = self._still_unconfirmed(award), self._trusts(award)
         result = yield from super().commit(segmenter, frame, proposal, awards, fixed)
         self.unconfirmed = max(unconfirmed - frame.seconds, 0)
         if not result.carried:
-            self._learn(frame, proposal, award)
+            self._learn(frame, proposal, award, is_trusted)
         if proposal.looks and segmenter.method.distractors and self.settings.max_distractors:
             yield from self.neighbours.commit(segmenter, frame, proposal, awards, fixed)
         return result
@@ -134,6 +132,18 @@ class FocusTracklet(Tracklet):
             return "hidden"
         return "unsure" if self._still_unconfirmed(award) else "tracked"
 
+    def _trusts(self, award: Award) -> bool:
+        """Not a share of a mask, nor one that is suddenly less like the object.
+
+        A mask slides onto the background in a few frames, and once remembered it stays there.
+        """
+        return (
+            award.hypothesis is not None
+            and self._next_state(award) == "tracked"
+            and award.kept > KEPT
+            and award.hypothesis.score > self.usual_score - self.settings.learn_margin
+        )
+
     def _still_unconfirmed(self, award: Award) -> float:
         """An object that turns up elsewhere is unsure until its evidence is strong, or a while."""
         if not (award.hypothesis and award.mask):
@@ -146,16 +156,19 @@ class FocusTracklet(Tracklet):
 
     def _longest_carry(self, frame: EncodedFrame, others: Sequence[Box]) -> float:
         """In seconds, for an object that moves. Flow would follow whatever passes over it."""
-        motion, (width, height) = self.identity.motion, frame.size
+        settings, motion, (width, height) = self.settings, self.identity.motion, frame.size
         box, rivals = motion.expected, [*others, *self.neighbours.places]
         if any(
-            (shared := box.intersection(each)) and shared.area > CROSSING * box.area
+            (shared := box.intersection(each))
+            and shared.area > settings.crossing_overlap * box.area
             for each in rivals
         ):
             return 0.0
         at_edge = min(box.x, box.y, width - box.right, height - box.bottom) < 1
-        is_crowded = at_edge or any(box.gap(each) < BESIDE * motion.size for each in rivals)
-        return (self.settings.contact_seconds or 0) if is_crowded else math.inf
+        is_crowded = at_edge or any(
+            box.gap(each) < settings.contact_distance * motion.size for each in rivals
+        )
+        return (settings.contact_seconds or 0) if is_crowded else math.inf
 
     def _look_home(
         self,
@@ -179,13 +192,12 @@ class FocusTracklet(Tracklet):
         erased: Sequence[Mask],
     ) -> Step[None]:
         window = close_window(place.centre, place, frame.size, self.settings)
-        seen = yield from self._look(segmenter, frame, proposal, window, erased)
+        seen = yield from self._look(segmenter, frame, proposal, window, erased, place.centre)
         if (box := seen.box) and is_cut_off(box, window, frame.size):
             shape = Box(0, 0, max(box.w, place.w), max(box.h, place.h))
             window = close_window(box.centre, shape, frame.size, self.settings)
-            seen = yield from self._look(segmenter, frame, proposal, window, erased)
-        if first := self._offer(proposal, seen):
-            proposal.bid.hypotheses += self.identity.weigh_lobes(first, proposal.bid.expected)
+            seen = yield from self._look(segmenter, frame, proposal, window, erased, box.centre)
+        self._offer(proposal, seen)
 
     def _glance(
         self,
@@ -197,16 +209,18 @@ class FocusTracklet(Tracklet):
     ) -> Step[None]:
         """Whatever turns up gets a close look, so that all hypotheses are judged alike."""
         window = Window.covering(region, frame.size, self.settings.sides.usual)
-        seen = yield from self._look(segmenter, frame, proposal, window, erased)
+        seen = yield from self._look(segmenter, frame, proposal, window, erased, region.centre)
         rough, usual = self._weigh(proposal, seen), self.identity.motion.extent
-        if rough is None or rough.score < WORTH_A_CLOSE_LOOK:
+        if rough is None or self._evidence(rough) < self.settings.glance_evidence:
             return
         box = rough.mask.box
         if all(box.iou(each.mask.box) <= 0.5 for each in proposal.bid.hypotheses):
             place = Box.around(*box.centre, math.sqrt(box.w * usual.w), math.sqrt(box.h * usual.h))
             yield from self._look_closely(segmenter, frame, proposal, place, erased)
 
-    def _learn(self, frame: EncodedFrame, proposal: Proposal, award: Award) -> None:
+    def _learn(
+        self, frame: EncodedFrame, proposal: Proposal, award: Award, is_trusted: bool
+    ) -> None:
         """From a frame that was not carried."""
         identity, settings, won = self.identity, self.settings, award.hypothesis
         earlier, self.key = self.key, None
@@ -216,13 +230,17 @@ class FocusTracklet(Tracklet):
                 h for h in proposal.bid.hypotheses if all(h.mask.box.iou(at) < 0.3 for at in twins)
             )
             refused = max(new, key=lambda each: each.score, default=None)
-            if refused and WORTH_A_RETURN < refused.score <= 0:
+            if refused and settings.lead_evidence < self._evidence(refused) <= settings.evidence:
                 self.seeker.lead = refused.mask.box
             return
         seen, evidence = won.segmentation, self._evidence(won)
-        if identity.state != "tracked" or seen.chosen.quality <= settings.good_quality:
+        if identity.state != "tracked":
             return
-        if award.kept > KEPT and evidence >= settings.learn_evidence:
+        change = won.score - self.usual_score
+        self.usual_score += (RISE if change > 0 else FALL) * change
+        if seen.chosen.quality <= settings.good_quality:
+            return
+        if is_trusted and evidence >= settings.learn_evidence:
             identity.gallery.learn(seen.signature)
             if evidence >= settings.key_evidence and not identity.motion.faded:
                 self.seeker.learn(seen.encoding, award.mask.box, identity.motion.size)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from followspot.geometry import Box
+from followspot.geometry import Box, Floats
 from followspot.masks import Mask
 from followspot.tracking.segmenter import Segmentation
 
@@ -17,7 +17,7 @@ class Hypothesis:
     segmentation: Segmentation | None = None  # None where optical flow carried it
     cues: dict[str, float] = field(default_factory=dict)  # what the score was made from
     prompted: bool = False
-    exclusive: bool = False  # its lobes are offered too, so it is never shared with a rival
+    exclusive: bool = False  # it is one object, and so never divided with a rival
     overlap: float = 0.0  # IoU with the mask that was expected
 
 
@@ -31,6 +31,7 @@ class Bid:
     expected: Mask | None = None
     is_distractor: bool = False
     is_covered: bool = False  # hidden under a rival
+    proportions: Floats | None = None  # its usual ones: see `shapes.proportions_of`
 
     def competes_with(self, other: "Bid") -> bool:
         """A distractor may be another marked object in truth, so it only bars its own."""

@@ -10,8 +10,6 @@ from followspot.settings import Settings
 from followspot.tracking.flow import Carried, FlowTemplate
 from followspot.tracking.frames import EncodedFrame
 
-RESTING = 0.06  # of its size: an object that has moved less since its key frame is at rest
-SHRINKING = 0.8  # of the last key frame's area: it is going behind something, which flow ignores
 LOST = 1.5  # times the greatest residual that is accepted
 MAX_SWELLING = 1.25  # a carried mask whose area changes more is being stretched over something
 TINY = 16.0  # pixels; under this size, a mask is much ground and flow may follow that
@@ -42,14 +40,14 @@ class KeyFrame(State):
         swelling = abs(math.log(carried.mask.area / self.template.mask.area))
         if carried.residual > settings.max_residual or swelling > math.log(MAX_SWELLING):
             return False
-        if carried.travel < RESTING and carried.residual < settings.max_residual / 4:
+        if carried.travel < settings.rest_distance and carried.residual < settings.max_residual / 4:
             return self.age < settings.rest_seconds
         return self.age < min(self.interval, longest) - 1e-6
 
     def next_interval(self, carried: Carried | None, seen: Mask, settings: Settings) -> float:
         assert settings.max_drift is not None and settings.key_seconds is not None
-        if seen.area < SHRINKING * self.template.mask.area:
-            return 0.0
+        if seen.area < (1 - settings.key_shrinkage) * self.template.mask.area:
+            return 0.0  # it is going behind something, which flow ignores
         drift = 1 - carried.mask.iou(seen) if carried else 1.0
         size = math.sqrt(seen.area)
         tolerated = settings.max_drift * min(STEADY / size, 1) ** 1.35

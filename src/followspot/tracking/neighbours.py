@@ -15,9 +15,7 @@ from followspot.tracking.hypotheses import Award, Bid
 from followspot.tracking.segmenter import Segmentation, Segmenter
 from followspot.tracking.tracklet import Proposal
 
-GONE = 1.5  # of the object's size: a distractor further off than this is no danger
 SAME_NEARNESS = 0.3
-TWIN_SCORE = -4.5  # that a mask out of the object's reach needs to become a distractor
 
 
 class Neighbours(State):
@@ -44,10 +42,11 @@ class Neighbours(State):
         looks: Sequence[Segmentation],
         beside: Box | None = None,
     ) -> Step[None]:
-        """Add their bids for the object's `looks`. Those `beside` a box look for themselves."""
-        name = proposal.bid.name
+        """Add their bids for the object's `looks`. One that is `beside` a box looks for itself."""
+        name, closest = proposal.bid.name, self._closest(beside) if beside else None
         bids = yield from together(
-            each.bid(segmenter, frame, name, looks, beside) for each in self.distractors
+            each.bid(segmenter, frame, name, looks, self.own, each is closest)
+            for each in self.distractors
         )
         for earlier, bid in zip(proposal.distractors, bids, strict=False):
             bid.hypotheses += earlier.hypotheses
@@ -87,6 +86,16 @@ class Neighbours(State):
         )
         del self.distractors[self.settings.max_distractors :]
 
+    def _closest(self, box: Box) -> Distractor | None:
+        """Of those in contact with it. In a herd, a look for each would treble the cost."""
+        close = [
+            each
+            for each in self.distractors
+            if box.gap((motion := each.identity.motion).expected)
+            < self.settings.contact_distance * motion.size
+        ]
+        return min(close, key=lambda each: each.identity.motion.distance(box), default=None)
+
     def _add(self, new: Distractor) -> None:
         """One that went unseen nearby is this one, discovered again, and gives it a velocity."""
         for old in self.distractors:
@@ -105,7 +114,7 @@ class Neighbours(State):
             for each in proposal.bid.hypotheses
             if each.segmentation
             and each.cues["out_of_reach"]
-            and each.score > TWIN_SCORE
+            and each.score + self.settings.evidence > self.settings.twin_evidence
             and self._size_ratio(each.mask.area) < SIZE_RATIO
             and not any(map(each.mask.overlap, known))
         ]
@@ -117,15 +126,13 @@ class Neighbours(State):
             return False  # it is another marked object
         if (
             self.own.state == "tracked"
-            and self.own.motion.box.gap(mask.box) > GONE * self.own.motion.size
+            and self.own.motion.box.gap(mask.box) > settings.distractor_range * self.own.motion.size
         ):
             return False
         if distractor.age > settings.distractor_seconds and not self.own.motion.faded:
             return False  # an object that went all at once may have jumped to where this is
-        return (
-            unseen <= settings.distractor_seconds
-            and self._size_ratio(distractor.identity.motion.usual_area) < 1.5 * SIZE_RATIO
-        )
+        area = max(distractor.identity.motion.usual_area, mask.area)
+        return unseen <= settings.distractor_seconds and self._size_ratio(area) < 1.5 * SIZE_RATIO
 
     def _size_ratio(self, area: float) -> float:
         return math.exp(abs(math.log(area / self.own.motion.usual_area)))

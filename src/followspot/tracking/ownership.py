@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from itertools import combinations
-from typing import Any
 
 import cv2
 import numpy as np
@@ -11,11 +11,12 @@ import numpy as np
 from followspot.geometry import Box, Floats
 from followspot.masks import Mask, depth_of, drop_specks
 from followspot.tracking.hypotheses import Bid, Hypothesis
+from followspot.tracking.shapes import fit_shapes, proportions_of
 
-# What counts against an object's claim to a pixel, in logits.
-DISTANCE_COST = 12.0  # for each of its sizes that the pixel lies from its expected mask
-EXCESS_COST = 4.0  # for each factor e by which its mask is larger than usual
+# The network's say on a pixel, in logits.
 CARRIED_LOGIT, SUREST_LOGIT, PROMPTED_LOGIT = 3.0, 6.0, 1e3
+NETWORK_WEIGHT = 0.3  # against that of the objects' shapes
+FITTED_PIXELS = 1200
 LEAST_SHARE = 0.2  # of a mask; less than this is leftovers
 
 
@@ -25,41 +26,59 @@ def divide(chosen: Mapping[Bid, Hypothesis], fixed: Sequence[Mask]) -> dict[Bid,
     Fixed masks are stronger than any claim but a prompt. None where only leftovers remain.
     """
     taken = {bid: [] if each.prompted else list(fixed) for bid, each in chosen.items()}
-    for (bid, mine), (other, theirs) in combinations(chosen.items(), 2):
-        region = mine.mask.box.intersection(theirs.mask.box)
-        if not (region and bid.competes_with(other)):
-            continue
-        both = mine.mask.within(region) & theirs.mask.within(region)
-        if not both.any():
-            continue
-        wins = _claim(bid, mine, region) >= _claim(other, theirs, region)
-        for loser, pixels in ((other, both & wins), (bid, both & ~wins)):
-            if lost := Mask.from_array(pixels, int(region.x), int(region.y), mine.mask.frame_size):
-                taken[loser].append(lost)
+    for group in _touching(chosen):
+        union = reduce(Mask.union, (chosen[bid].mask for bid in group))
+        claims = _claims({bid: chosen[bid] for bid in group}, union)
+        for bid, claim in zip(group, claims, strict=True):
+            rivals = [bid.competes_with(other) for other in group]
+            lost = np.zeros_like(union.crop)
+            lost[union.crop] = claims[rivals].max(axis=0) > claim
+            if mask := Mask.from_array(lost, union.x, union.y, union.frame_size):
+                taken[bid].append(mask)
     return {bid: _remainder(each, taken[bid]) for bid, each in chosen.items()}
 
 
-def _claim(bid: Bid, hypothesis: Hypothesis, region: Box) -> Floats:
-    """How strongly the object claims each pixel of the region."""
+def _touching(chosen: Mapping[Bid, Hypothesis]) -> list[list[Bid]]:
+    """Groups of rivals whose masks are joined by shared pixels."""
+    groups = {bid: [bid] for bid in chosen}
+    for (bid, mine), (other, theirs) in combinations(chosen.items(), 2):
+        is_apart = groups[bid] is not groups[other]
+        if is_apart and bid.competes_with(other) and mine.mask.overlap(theirs.mask):
+            joined = groups[bid] + groups[other]
+            groups |= dict.fromkeys(joined, joined)
+    return [group for bid, group in groups.items() if len(group) > 1 and bid is group[0]]
+
+
+def _claims(group: Mapping[Bid, Hypothesis], union: Mask) -> Floats:
+    """(objects, pixels of the union): how strongly each claims each."""
+    rows, columns = union.crop.nonzero()
+    points = np.stack([columns + union.x, rows + union.y], axis=1) + 0.5
+    priors = np.stack([_say(each, union.box)[union.crop] for each in group.values()])
+    some = np.linspace(0, len(points) - 1, min(len(points), FITTED_PIXELS)).round().astype(int)
+    expected = [bid.expected or each.mask for bid, each in group.items()]
+    proportions = [
+        proportions_of(mask) if bid.proportions is None else bid.proportions
+        for bid, mask in zip(group, expected, strict=True)
+    ]
+    areas = np.array([bid.usual_area for bid in group])
+    shapes = fit_shapes(points[some], priors[:, some], expected, areas, np.array(proportions))
+    order = 1e-6 * np.arange(len(group))[:, None]  # a tie goes to the older object
+    return priors + np.maximum(shapes.claims(points), -PROMPTED_LOGIT / 2) - order
+
+
+def _say(hypothesis: Hypothesis, region: Box) -> Floats:
+    """What speaks for each pixel of a region around the mask, apart from the object's shape."""
     mask, seen = hypothesis.mask, hypothesis.segmentation
-    claim = np.full((int(region.h), int(region.w)), CARRIED_LOGIT)
+    say = np.full((int(region.h), int(region.w)), -np.inf)
+    inside = mask.within(region)
     if hypothesis.prompted:  # of two prompts the smaller wins, as a part is marked on a whole
-        return claim + PROMPTED_LOGIT - math.log(mask.area)
-    if seen:
-        window = seen.window
-        top, left = int(region.y - window.y), int(region.x - window.x)
-        claim = seen.chosen.source_logits[top : top + len(claim), left : left + claim.shape[1]]
-        claim = np.minimum(claim, SUREST_LOGIT)
-    size = math.sqrt(bid.usual_area)
-    if bid.expected and bid.expected.box.gap(region) < size:
-        around = bid.expected.box.hull(region)
-        away = cv2.distanceTransform((~bid.expected.within(around)).view(np.uint8), cv2.DIST_L2, 3)
-        top, left = int(region.y - around.y), int(region.x - around.x)
-        distance: Any = away[top : top + len(claim), left : left + claim.shape[1]] / size
+        say[inside] = PROMPTED_LOGIT * (1 + math.prod(mask.frame_size) - mask.area)
+    elif seen:
+        logits = seen.chosen.source_logits[mask.within(seen.window.box)]
+        say[inside] = NETWORK_WEIGHT * np.minimum(logits, SUREST_LOGIT)
     else:
-        distance = 1.0
-    excess = max(math.log(mask.area / bid.usual_area), 0)
-    return claim - DISTANCE_COST * np.minimum(distance, 1) - EXCESS_COST * excess
+        say[inside] = NETWORK_WEIGHT * CARRIED_LOGIT
+    return say
 
 
 def _remainder(hypothesis: Hypothesis, taken: Sequence[Mask]) -> Mask | None:

@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
-from followspot.tracking.evidence import SWOLLEN, Identity
+from followspot.tracking.evidence import Identity
 from followspot.tracking.fitted import sigmoid
 from followspot.tracking.hypotheses import Award
 
 CUT_RISK, MERGED_RISK = 0.6, 0.7
 NEGLIGIBLE = 0.1  # a risk that needs no reason
-DOUBLED = 1.7  # times the usual area: a mask in lobes this large holds an unknown neighbour
+SWOLLEN = 1.3  # times the usual area: a mask this large may hold a distractor too
+DIVIDED = 0.65  # of its hypothesis: an object that kept less was one mask with its rival
+CLEAR_QUALITY = 0.8  # the decoder doubts a mask that has run into something else
 EARLY_DOUBT = 2.0  # logits
 
 
@@ -33,6 +35,8 @@ def risk_of(award: Award, identity: Identity, is_cut: bool) -> Risk:
             Risk(0.9 * strayed, "jump"),
             _contact(award, identity),
         ]
+        if seen := award.hypothesis.segmentation:
+            risks.append(Risk(1 - seen.chosen.quality / CLEAR_QUALITY, "unclear outline"))
     worst = max(risks, key=lambda risk: risk.level, default=Risk())
     if is_cut:  # which is then the cause of all other doubts
         return Risk(worst.level, "scene cut")
@@ -43,11 +47,8 @@ def _contact(award: Award, identity: Identity) -> Risk:
     """Touching is harmless. Tracks swap when two objects are one mask, and as they part."""
     assert award.hypothesis and award.mask
     other = award.guest or award.rival
-    is_swollen = award.mask.area > SWOLLEN * identity.motion.usual_area
-    is_doubled = (
-        award.hypothesis.exclusive and award.mask.area > DOUBLED * identity.motion.usual_area
-    )
-    is_merged = is_doubled or (award.guest and (is_swollen or not award.guest.is_distractor))
-    is_parting = identity.covered > 0 or (award.hypothesis.exclusive and award.rival is not None)
-    level = MERGED_RISK if is_merged or is_parting else 1 - award.kept
+    swelling = award.mask.area / identity.motion.usual_area
+    hides_rival = award.guest and (swelling > SWOLLEN or not award.guest.is_distractor)
+    is_merged = hides_rival or identity.covered > 0 or (award.rival and award.kept < DIVIDED)
+    level = MERGED_RISK if is_merged else 1 - award.kept
     return Risk(level, "contact", other.name if other and not other.is_distractor else None)

@@ -26,7 +26,7 @@ TEMPLATE_MARGIN = 0.2  # of the object's size, on each side
 COLOUR_DISTANCE = 64  # levels of difference that cost as much as losing all correlation
 REFUSED_PLACES = 5  # proposals that are not made again until as many others have been
 _KINDS = ("newest", "colours", "prompted", "colours")  # of proposals, in turn
-MOST_PATIENCE, PATIENCE_RATE = 0.3, 0.04  # seconds, and seconds regained a second
+PATIENCE_RATE = 0.04  # seconds regained a second
 _PLAIN = 16.0  # a sum of squared levels
 
 
@@ -36,7 +36,7 @@ class Search(State):
         self.lost = 0.0  # seconds since the object was last tracked, or since a cut
         self.after_cut = False
         self.lead: Box | None = None  # something that was nearly taken for the object
-        self.patience = MOST_PATIENCE  # seconds of frames that may be spent on leads
+        self.patience = settings.lead_seconds  # seconds of frames that may be spent on leads
         self.turn: int | None = None  # counts the frames that search; None on the others
         self.turns, self.due = 0, 0.0
         self.templates: list[tuple[Pixels, float]] = []  # each with its scale; prompted, newest
@@ -50,7 +50,8 @@ class Search(State):
             self.refused, self.sweeps, self.proposals, self.lead = [], 0, 0, None
         else:
             self.lost += seconds
-        self.turn, self.patience = None, min(self.patience + PATIENCE_RATE * seconds, MOST_PATIENCE)
+        self.turn = None
+        self.patience = min(self.patience + PATIENCE_RATE * seconds, self.settings.lead_seconds)
         # An eager search takes 30 turns a second, whatever the frame rate.
         pause = 1 / 30 if self._is_eager else self.settings.search_seconds
         if self.lost >= self.due - 1e-6:

@@ -95,10 +95,14 @@ class Segmenter:
         recall: Recall,
         policy: MaskPolicy,
         motion: MotionModel,
+        centre: tuple[float, float] | None = None,
     ) -> Step[Segmentation]:
-        """Attend to the recalled memories, decode, and let the policy choose a mask."""
-        window = encoding.window
-        ((conditioned,),) = yield [attend_call(encoding, recall)]
+        """Attend to the recalled memories, decode, and let the policy choose a mask.
+
+        `centre` is where the object is looked for, in source pixels.
+        """
+        window, aligns = encoding.window, self.method.aligned_memories
+        ((conditioned,),) = yield [attend_call(encoding, recall, centre if aligns else None)]
         calls = [decode_call(encoding, conditioned)]
         memories, prompt = [memory for memory, _ in recall.memories], None
         if self.method.positional_prompt:
@@ -230,18 +234,34 @@ def decode_call(
     return Call("decode", encoding.cells, inputs)
 
 
-def attend_call(encoding: Encoding, recall: Recall) -> Call:
+def attend_call(
+    encoding: Encoding, recall: Recall, centre: tuple[float, float] | None = None
+) -> Call:
     memories = [memory for memory, _ in recall.memories]
     rows = np.array([row for _, row in recall.memories], np.int64)
     inputs = {
         "coarse": encoding.coarse,
         "tokens": [memory.tokens for memory in memories],
-        "places": np.concatenate([_places(len(m.cells), encoding.cells) for m in memories]),
+        "places": np.concatenate([_aligned(m, encoding, centre) for m in memories]),
         "rows": rows.repeat([len(memory.tokens) for memory in memories]),
         "pointers": np.stack([pointer for pointer, _ in recall.pointers]),
         "pointer_ages": np.array([age for _, age in recall.pointers], np.float32),
     }
     return Call("attend", encoding.cells, inputs)
+
+
+def _aligned(memory: Memory, encoding: Encoding, centre: tuple[float, float] | None) -> Floats:
+    """The places of a memory's tokens, moved so that its object lies at `centre`.
+
+    The network doubts an object that is not where its memories have it, and one that left the
+    picture was last seen at the edge of its window.
+    """
+    places = _places(len(memory.cells), encoding.cells)
+    if not (centre and memory.box):
+        return places
+    then = memory.window.to_unit(np.array(memory.box.centre))
+    shift = encoding.window.to_unit(np.array(centre)) - then
+    return (places + shift * encoding.cells).astype(np.float32)
 
 
 @cache

@@ -66,14 +66,9 @@ class Tracklet(State):
         motion.predict(frame.seconds)
         is_cut = self.cuts.is_cut(frame.thumbnail)
         identity.cut |= is_cut
-        bid = Bid(
-            name,
-            [],
-            motion.usual_area,
-            motion.expected_mask,
-            is_covered=identity.covered > 0,
+        return Proposal(
+            identity.bid(name), predicted=self.masks.advance(frame.elapsed), is_cut=is_cut
         )
-        return Proposal(bid, predicted=self.masks.advance(frame.elapsed), is_cut=is_cut)
 
     def propose(
         self,
@@ -109,7 +104,7 @@ class Tracklet(State):
                 and theirs.segmentation
                 and (own := self._weigh(proposal, theirs.segmentation))
             ):
-                own.score, own.exclusive = own.score - BORROWING_COST, theirs.exclusive
+                own.score -= BORROWING_COST
                 proposal.bid.hypotheses.append(own)
 
     def commit(
@@ -124,7 +119,7 @@ class Tracklet(State):
         hypothesis, state = award.hypothesis, self._next_state(award)
         risk = risk_of(award, identity, proposal.is_cut)
         if not award.is_carried and (proposal.looks or award.mask):
-            yield from self._remember(segmenter, frame, proposal, award, state == "tracked")
+            yield from self._remember(segmenter, frame, proposal, award, self._trusts(award))
         if award.mask:
             identity.see(award.mask, state, award.touching)
         else:
@@ -153,19 +148,21 @@ class Tracklet(State):
         proposal: Proposal,
         window: Window,
         erased: Sequence[Mask] = (),
+        centre: tuple[float, float] | None = None,
     ) -> Step[Segmentation]:
         recall = proposal.recall = proposal.recall or self.memories.recall(self.age)
         encoding = yield from frame.encode(window, erased)
+        centre = centre if self.identity.is_lost else None
         seen = yield from segmenter.segment(
-            frame, encoding, recall, self.masks, self.identity.motion
+            frame, encoding, recall, self.masks, self.identity.motion, centre
         )
         proposal.looks.append(seen)
         return seen
 
-    def _offer(self, proposal: Proposal, seen: Segmentation) -> Hypothesis | None:
-        """The method's choice, which is returned, and below it the other good masks of the look."""
+    def _offer(self, proposal: Proposal, seen: Segmentation) -> None:
+        """The method's choice, and below it the other good masks of the look."""
         if (first := self._weigh(proposal, seen)) is None:
-            return None
+            return
         proposal.bid.hypotheses.append(first)
         ranked = sorted(zip(seen.candidates, seen.scores, strict=True), key=lambda c: -c[1].total)
         ceiling = first.score
@@ -180,7 +177,6 @@ class Tracklet(State):
             ):
                 other.score = ceiling = min(other.score, ceiling - 0.5)
                 proposal.bid.hypotheses.append(other)
-        return first
 
     def _weigh(self, proposal: Proposal, seen: Segmentation) -> Hypothesis | None:
         """The network's word is final, so the score only ranks this object against others."""
@@ -195,6 +191,10 @@ class Tracklet(State):
 
     def _next_state(self, award: Award) -> TrackState:
         return "tracked" if award.mask else "hidden"
+
+    def _trusts(self, award: Award) -> bool:
+        """Whether the award is fit to be remembered."""
+        return award.mask is not None
 
     def _remember(
         self,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from followspot.geometry import Bitmap, Box, Window
-from followspot.masks import depth_of
+from followspot.masks import depth_of, lobes_of
 from followspot.prompts import Point, Prompt
 from followspot.settings import Sides
 from followspot.tracking.batching import Step
@@ -19,6 +19,7 @@ ZOOM = 3.0  # from each window of the pyramid to the next
 NEAREST_SPAN = 36.0  # pixels
 REGROWTHS = 2
 POOREST_SEED = 0.15  # the quality under which a mask is ground or a crowd, and is not regrown
+NECK = 0.35  # of its thickness: a mask this narrow between large parts is two things that touch
 SINGLE, WHOLE = 0, 1  # the decoder's masks; the other two are parts
 
 
@@ -59,6 +60,7 @@ def read_click(
             "whole_in_overview": first * (reading.token == WHOLE and window == windows[0]),
             "off_centre": math.hypot(*np.subtract(click, box.centre) / (box.w, box.h)),
             "interior": depth[cell_of(click, window, len(depth))] / depth.max(),
+            "other_bodies": 1 - lobes_of(reading.grid, 1, NECK)[0].sum() / reading.grid.sum(),
         }
     return readings
 
