@@ -1,5 +1,6 @@
 """Masks in source pixels, stored as a crop so that their cost follows the object's size."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -130,6 +131,14 @@ class Mask:
 
 def box_of(mask: Mask | None) -> Box | None:
     return mask.box if mask else None
+
+
+def rest_of(mask: Mask, others: Iterable[Mask | None]) -> Mask | None:
+    """Its pixels that none of the others hold."""
+    rest: Mask | None = mask
+    for other in filter(None, others):
+        rest = rest and rest.without(other)
+    return rest
 
 
 def depth_of(bitmap: Bitmap) -> np.ndarray:

@@ -111,7 +111,7 @@ def test_matching_equals_opencvs_two_measures(size):
 
 @pytest.mark.parametrize("fps", [30, 120])
 def test_motion_is_in_seconds(fps):
-    motion = MotionModel(block(100, 100, 40, 40), 0.5)
+    motion = MotionModel(block(100, 100, 40, 40), Settings())
     for frame in range(1, fps + 1):
         motion.predict(1 / fps)
         motion.update(block(100 + 240 * frame // fps, 100, 40, 40))

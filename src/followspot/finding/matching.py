@@ -8,7 +8,7 @@ import numpy as np
 
 from followspot.detections import Detection
 from followspot.geometry import Box
-from followspot.masks import Mask
+from followspot.masks import Mask, rest_of
 from followspot.tracking.assignment import assign
 from followspot.tracking.hypotheses import Bid, Hypothesis
 
@@ -57,9 +57,7 @@ def is_covered(detection: Detection, known: Iterable[Mask], frame_size: tuple[in
     on_pixels = sum(own.overlap(mask) for mask in near) / own.area
     if detection.mask:
         return on_pixels > MOSTLY
-    rest: Mask | None = own
-    for mask in near:
-        rest = rest and rest.without(_filled(mask.box, frame_size))
+    rest = rest_of(own, (_filled(mask.box, frame_size) for mask in near))
     return on_pixels > TOUCHED and (rest is None or rest.area < (1 - MOSTLY) * own.area)
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from followspot.masks import Mask
+from followspot.masks import Mask, rest_of
 from followspot.media.sources import Frame
 from followspot.prompts import Prompt
 from followspot.results import ObjectResult
@@ -140,7 +140,5 @@ def _rivals(key: str, held: _Held[T]) -> list[ObjectResult]:
 
 def _free(mask: Mask, key: str, held: _Held[T]) -> Mask | None:
     """The mask without other objects' pixels; None if those are much of it."""
-    rest: Mask | None = mask
-    for rival in _rivals(key, held):
-        rest = rest.without(rival.mask) if rest and rival.mask else rest
+    rest = rest_of(mask, (rival.mask for rival in _rivals(key, held)))
     return rest if rest and rest.area > 0.8 * mask.area else None

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from followspot.geometry import Box, Floats
-from followspot.masks import Mask, depth_of, drop_specks
+from followspot.masks import Mask, depth_of, drop_specks, rest_of
 from followspot.tracking.hypotheses import Bid, Hypothesis
 from followspot.tracking.shapes import fit_shapes, proportions_of
 
@@ -63,7 +63,9 @@ def _claims(group: Mapping[Bid, Hypothesis], union: Mask) -> Floats:
     areas = np.array([bid.usual_area for bid in group])
     shapes = fit_shapes(points[some], priors[:, some], expected, areas, np.array(proportions))
     order = 1e-6 * np.arange(len(group))[:, None]  # a tie goes to the older object
-    return priors + np.maximum(shapes.claims(points), -PROMPTED_LOGIT / 2) - order
+    shared = np.isfinite(priors).sum(axis=0) > 1
+    priors[:, shared] += np.maximum(shapes.claims(points[shared]), -PROMPTED_LOGIT / 2) - order
+    return priors
 
 
 def _say(hypothesis: Hypothesis, region: Box) -> Floats:
@@ -83,9 +85,7 @@ def _say(hypothesis: Hypothesis, region: Box) -> Floats:
 
 def _remainder(hypothesis: Hypothesis, taken: Sequence[Mask]) -> Mask | None:
     whole = hypothesis.mask
-    rest: Mask | None = whole
-    for other in taken:
-        rest = rest and rest.without(other)
+    rest = rest_of(whole, taken)
     if rest is None or hypothesis.prompted or rest.area > 0.9 * whole.area:
         return rest
     # Two masks of one object differ along its outline, which would leave a ring around it.
