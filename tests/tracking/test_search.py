@@ -65,7 +65,7 @@ def searching(rgb):
     seen = Encoding(window, window_pixels(as_picture(rgb), window), features, None, None)
     search, first = Search(Settings()), Signature.of(coverage(mask, window, 56) - 0.5, seen)
     search.learn(seen, OBJECT, 40)
-    return search, SimpleNamespace(gallery=Gallery(first, 4), motion=MotionModel(mask, 0.5))
+    return search, SimpleNamespace(gallery=Gallery(first, 4), motion=MotionModel(mask, Settings()))
 
 
 def test_a_proposal_finds_the_template_and_is_not_repeated():
