@@ -57,3 +57,11 @@ def test_an_object_that_left_by_the_edge_is_found_in_the_middle_of_a_window(netw
     for index, frame in zip(range(36), clip.frames(), strict=False):
         (result,) = tracker.update(frame, [] if index else [clip.prompt(0, "box")])
     assert Box(*clip.truth[0, index]).iou(result.box) > 0.5
+
+
+def test_a_distractor_does_not_keep_a_share_of_an_object_that_grows(network, shared):
+    (clip,) = clips_of(shared / "footage", "varied/Vase")
+    tracker = Tracker(network=network, fps=clip.fps)
+    for index, frame in zip(range(141), clip.frames(), strict=False):
+        (result,) = tracker.update(frame, [] if index else [clip.prompt(0, "loose")])
+    assert Box(*clip.truth[0, index]).iou(result.box) > 0.65

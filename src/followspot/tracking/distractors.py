@@ -41,6 +41,7 @@ class Distractor(State):
         self.identity, self.mask, self.memories = identity, mask, [memory]
         self.template: FlowTemplate | None = FlowTemplate(picture, mask, bends=False)
         self.has_looked = False  # on this frame
+        self.merged = 0.0  # seconds since it last had a mask of its own
         self.age = 0.0  # seconds for which its marked object has been hidden
 
     def predict(self, frame: EncodedFrame) -> None:
@@ -51,7 +52,7 @@ class Distractor(State):
             self.mask = carried.mask
             motion.update(carried.mask)
         else:
-            self.template = None
+            self.template, self.merged = None, self.merged + frame.seconds
 
     def bid(
         self,
@@ -101,7 +102,7 @@ class Distractor(State):
                 self.template = None
                 identity.miss(award.host, award.rivals)
             return
-        self.mask = award.mask
+        self.mask, self.merged = award.mask, 0.0 if award.is_whole else self.merged
         self.template = (
             None if award.touching else FlowTemplate(frame.picture, award.mask, bends=False)
         )

@@ -21,7 +21,6 @@ from followspot.tracking.tracklet import Proposal, Tracklet
 from followspot.tracking.windows import close_window, is_cut_off
 
 NEAR = 0.2  # a sighting with less nearness than this has to be confirmed
-KEPT = 0.8  # of a hypothesis: with less than this left to it, an object has lost pixels
 CARRIED_OVERLAP = 0.7  # a look's usual IoU with the expected mask, for a carried one to rank by
 RISE, FALL = 0.5, 0.15  # the share of the way by which one look moves the usual score
 UNSURE_CREDIT = 2.2  # about what an unsure track's own continuity adds, which confirms nothing
@@ -81,12 +80,12 @@ class FocusTracklet(Tracklet):
     ) -> Step[bool]:
         award, own = awards[proposal.bid], proposal.bid
         is_tracked = self._next_state(award) == "tracked"
-        if is_tracked and award.kept > KEPT:
+        if is_tracked and award.is_whole:
             return False
         rivals = {b: a.mask for b, a in awards.items() if a.mask and own.competes_with(b)}
         marked = [*fixed, *(mask for bid, mask in rivals.items() if not bid.is_distractor)]
         erases = self.settings.erase_rivals
-        has_lost = award.kept <= KEPT and any(each.score > 0 for each in own.hypotheses)
+        has_lost = not award.is_whole and any(each.score > 0 for each in own.hypotheses)
         if has_lost and (erases or not proposal.looks):
             erased = [*fixed, *rivals.values()] if erases else []
             yield from self._look_home(segmenter, frame, proposal, erased)
@@ -140,7 +139,7 @@ class FocusTracklet(Tracklet):
         return (
             award.hypothesis is not None
             and self._next_state(award) == "tracked"
-            and award.kept > KEPT
+            and award.is_whole
             and award.hypothesis.score > self.usual_score - self.settings.learn_margin
         )
 
@@ -244,7 +243,9 @@ class FocusTracklet(Tracklet):
             identity.gallery.learn(seen.signature)
             if evidence >= settings.key_evidence and not identity.motion.faded:
                 self.seeker.learn(seen.encoding, award.mask.box, identity.motion.size)
-        if self.carries and evidence >= settings.key_evidence:
+        # Distractors do not bid on carried frames, where a share would pass for the whole object.
+        is_shared = proposal.distractors and not award.is_whole
+        if self.carries and not is_shared and evidence >= settings.key_evidence:
             interval = (
                 earlier.next_interval(proposal.carried, award.mask, settings) if earlier else 0
             )

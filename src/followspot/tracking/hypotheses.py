@@ -7,6 +7,8 @@ from followspot.geometry import Box, Floats
 from followspot.masks import Mask
 from followspot.tracking.segmenter import Segmentation
 
+WHOLE_SHARE = 0.8  # of a hypothesis: with less than this left to it, an object has lost pixels
+
 
 @dataclass(eq=False)
 class Hypothesis:
@@ -56,6 +58,11 @@ class Award:
     @property
     def is_carried(self) -> bool:
         return self.hypothesis is not None and self.hypothesis.segmentation is None
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is a mask of the object's own, and not a share of one."""
+        return self.kept > WHOLE_SHARE
 
     @property
     def kept(self) -> float:

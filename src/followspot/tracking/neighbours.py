@@ -76,7 +76,8 @@ class Neighbours(State):
         ]
         found = self._twins(proposal, known)[:1]
         if won and won.segmentation and self.own.state == "tracked" and not found:
-            found = yield from look_alikes_beside(segmenter, frame, won.segmentation, known)
+            taken = [*known, won.mask]  # what it lost of its mask is no new neighbour
+            found = yield from look_alikes_beside(segmenter, frame, won.segmentation, taken)
         for new in (yield from together(follow(segmenter, frame, each) for each in found)):
             self._add(new)
         self.distractors.sort(
@@ -132,7 +133,9 @@ class Neighbours(State):
         if distractor.age > settings.distractor_seconds and not self.own.motion.faded:
             return False  # an object that went all at once may have jumped to where this is
         area = max(distractor.identity.motion.usual_area, mask.area)
-        return unseen <= settings.distractor_seconds and self._size_ratio(area) < 1.5 * SIZE_RATIO
+        # One that only ever gets a share may be sitting on the object itself.
+        missed = max(unseen, distractor.merged)
+        return missed <= settings.distractor_seconds and self._size_ratio(area) < 1.5 * SIZE_RATIO
 
     def _size_ratio(self, area: float) -> float:
         return math.exp(abs(math.log(area / self.own.motion.usual_area)))
