@@ -51,17 +51,18 @@ def test_a_stranger_after_a_cut_is_not_the_object(network, shared, pair):
     assert np.flatnonzero([each.reason == "scene cut" for each in results]).tolist() == [15]
 
 
-def test_an_object_that_left_by_the_edge_is_found_in_the_middle_of_a_window(network, shared):
-    (clip,) = clips_of(shared / "footage", "returns/person9")
+def last_overlap(network, shared, name, mark, frames):
+    """The IoU with the true box, after tracking a clip's first frames from that kind of mark."""
+    (clip,) = clips_of(shared / "footage", name)
     tracker = Tracker(network=network, fps=clip.fps)
-    for index, frame in zip(range(36), clip.frames(), strict=False):
-        (result,) = tracker.update(frame, [] if index else [clip.prompt(0, "box")])
-    assert Box(*clip.truth[0, index]).iou(result.box) > 0.5
+    for index, frame in zip(range(frames), clip.frames(), strict=False):
+        (result,) = tracker.update(frame, [] if index else [clip.prompt(0, mark)])
+    return Box(*clip.truth[0, index]).iou(result.box)
+
+
+def test_an_object_that_left_by_the_edge_is_found_in_the_middle_of_a_window(network, shared):
+    assert last_overlap(network, shared, "returns/person9", "box", 36) > 0.5
 
 
 def test_a_distractor_does_not_keep_a_share_of_an_object_that_grows(network, shared):
-    (clip,) = clips_of(shared / "footage", "varied/Vase")
-    tracker = Tracker(network=network, fps=clip.fps)
-    for index, frame in zip(range(141), clip.frames(), strict=False):
-        (result,) = tracker.update(frame, [] if index else [clip.prompt(0, "loose")])
-    assert Box(*clip.truth[0, index]).iou(result.box) > 0.65
+    assert last_overlap(network, shared, "varied/Vase", "loose", 141) > 0.65
