@@ -7,12 +7,11 @@ tracks a loop of the demo clip twice, and the second pass counts, once its memor
 """
 
 import argparse
+import time
 from dataclasses import replace
-from statistics import mean
 
 from generated import discs, fish, fish_prompts, looped
 from reference import peer_on
-from timing import clock
 
 from followspot import Tracker
 from followspot.cli.options import add_tracking_options, settings_from
@@ -24,13 +23,17 @@ def warm_ms(start, frames):
     """`start` gives a tracker that has been prompted on the first frame."""
     for _ in range(2):
         tracker = start()
-        seconds = [clock(tracker.update, frame) for frame in frames[1:]]
-    return 1000 * mean(seconds[FILLING:])
+        for frame in frames[1:FILLING]:
+            tracker.update(frame)
+        began = time.perf_counter()
+        for frame in frames[FILLING:]:
+            tracker.update(frame)
+    return 1000 * (time.perf_counter() - began) / len(frames[FILLING:])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--frames", type=int, default=50, help=f"more than {FILLING + 1}")
+    parser.add_argument("--frames", type=int, default=50, help=f"more than {FILLING}")
     add_tracking_options(parser)
     options = parser.parse_args()
     settings, count = settings_from(options), options.frames
@@ -51,9 +54,10 @@ def main():
         return peer
 
     print(f"| {network.device}, {network.precision} | ms a frame |\n|---|---|")
-    row("Focus view", frames, prompts)
+    row("Focus view", looped(fish(360), 10 * count), prompts)
+    row("Focus view, a look at every frame", frames, prompts, key_seconds=0)
     for objects in (3, 30):
-        row(f"Focus view, {objects} objects in 1080p", *discs(objects, count))
+        row(f"Focus view, {objects} objects in 1080p", *discs(objects, 2 * count))
     for method in ("sam2", "samite"):
         row(f"Full view, `{method}`", frames, prompts, view="full", method=method)
     print(f"| transformers | {warm_ms(start_peer, frames):.1f} |")

@@ -5,7 +5,7 @@ corner, so pixel (0, 0) is the box (0, 0, 1, 1).
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import cv2
@@ -67,9 +67,12 @@ class Box(NamedTuple):
         return self.w * self.h
 
     def intersection(self, other: "Box") -> "Box | None":
-        x, y = max(self.x, other.x), max(self.y, other.y)
-        w, h = min(self.right, other.right) - x, min(self.bottom, other.bottom) - y
-        return Box(x, y, w, h) if w > 0 and h > 0 else None
+        (x, y, w, h), (u, v, p, q) = self, other
+        if u >= x + w or x >= u + p or v >= y + h or y >= v + q:  # as most pairs are, so first
+            return None
+        left, top = max(x, u), max(y, v)
+        w, h = min(x + w, u + p) - left, min(y + h, v + q) - top
+        return Box(left, top, w, h) if w > 0 and h > 0 else None
 
     def hull(self, other: "Box") -> "Box":
         """The smallest box that holds both."""
@@ -133,6 +136,19 @@ class Window(NamedTuple):
         """A box on a `cells` x `cells` grid over the window, in source pixels."""
         sx, sy = self.w / cells, self.h / cells
         return Box(self.x + box.x * sx, self.y + box.y * sy, box.w * sx, box.h * sy)
+
+
+def close_pairs(boxes: Sequence[Box], reach: float | Sequence[float]) -> list[tuple[int, int]]:
+    """Each i < j whose boxes are at most `reach` apart on both axes, for all pairs at once.
+
+    With a reach for each box, a pair takes the larger.
+    """
+    if len(boxes) < 2:
+        return []
+    starts, sizes = np.split(np.array(boxes, float), 2, axis=1)
+    beyond = (starts[:, None] - starts - sizes).max(axis=-1)
+    is_close = np.maximum(beyond, beyond.T) <= np.asarray(reach)
+    return [(i, j) for i, j in np.argwhere(is_close | is_close.T).tolist() if i < j]
 
 
 def resize(grid: Floats, width: int, height: int) -> Floats:

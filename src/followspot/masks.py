@@ -45,7 +45,7 @@ class Mask:
     def __repr__(self) -> str:
         return f"Mask(box={self.box}, area={self.area}, frame_size={self.frame_size})"
 
-    @property
+    @cached_property
     def box(self) -> Box:
         return Box(self.x, self.y, self.crop.shape[1], self.crop.shape[0])
 

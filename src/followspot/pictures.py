@@ -43,8 +43,8 @@ class ArrayPicture:
 
 
 def thumbnail_of(picture: np.ndarray) -> Pixels:
-    """From about 72 x 96 of the pixels of an RGB or grey picture, whatever its size."""
-    sparse = picture[:: max(picture.shape[0] // 72, 1), :: max(picture.shape[1] // 96, 1)]
+    """From 72 x 96 of the pixels of an RGB or grey picture, whatever its size."""
+    sparse = cv2.resize(picture, (96, 72), interpolation=cv2.INTER_NEAREST)
     small = cv2.resize(sparse, (32, 24), interpolation=cv2.INTER_AREA)
     return np.asarray(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if small.ndim == 3 else small)
 

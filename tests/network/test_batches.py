@@ -10,7 +10,7 @@ import torch
 from followspot import Prompt, Settings, Tracker, load_network
 from followspot.network import batches
 from followspot.network.batches import BatchNetwork
-from followspot.network.transfer import OnDevice, fill
+from followspot.network.transfer import Batch, OnDevice, fill
 from followspot.network.weights import find_weights
 from followspot.settings import METHODS
 
@@ -41,7 +41,7 @@ def assert_agree(ours, theirs, least_iou, confidence_within):
 @on_each_device
 def test_rows_are_filled_from_arrays_outputs_and_lists_of_both(device):
     batch, ones = torch.full((3, 4), 9.0, device=device), np.ones(2, np.float32)
-    output = OnDevice(torch.tensor([5.0], device=device))
+    output = OnDevice(Batch(torch.tensor([[4.0], [5.0]], device=device)), row=1)
     fill(batch, [[ones, output], output])
     assert batch.tolist() == [[1, 1, 5, 9], [5, 9, 9, 9], [9] * 4]
     assert np.asarray(output).tolist() == [5]

@@ -15,6 +15,7 @@ import numpy as np
 
 from followspot.geometry import Bitmap, Box, Floats, Window, resize
 from followspot.masks import Mask, drop_specks
+from followspot.methods.prototypes import lengths_of
 from followspot.network.base import Output
 from followspot.settings import Settings
 
@@ -51,8 +52,16 @@ class Candidate:
     @cached_property
     def box(self) -> Box | None:
         """The extent of the positive logits in source pixels, specks included, as in SAMURAI."""
-        extent = Box.of(self.window_logits > 0)
-        return extent and self.window.to_source(extent, self.window.side)
+        if (cells := Box.of(self.logits > 0)) is None:
+            return None
+        # Only those cells and their neighbours need be enlarged to the window's pixels.
+        left, top = max(int(cells.x) - 1, 0), max(int(cells.y) - 1, 0)
+        part = self.logits[top : int(cells.bottom) + 1, left : int(cells.right) + 1]
+        zoom = self.window.side // len(self.logits)
+        extent = Box.of(resize(part, zoom * part.shape[1], zoom * part.shape[0]) > 0)
+        return extent and self.window.to_source(
+            extent.moved(zoom * left, zoom * top), self.window.side
+        )
 
     @cached_property
     def raw_mask(self) -> Mask | None:
@@ -104,6 +113,11 @@ class Memory(State):
     @property
     def visible(self) -> bool:
         return self.box is not None
+
+    @cached_property
+    def feature_lengths(self) -> Floats:
+        assert self.features is not None
+        return lengths_of(self.features)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,10 @@ def mean_feature(features_ggc: Floats, region: np.ndarray) -> Floats:
     return unit(np.einsum("yx,yxc->c", share, features_ggc))
 
 
+def lengths_of(vectors: Floats) -> Floats:
+    """Never 0, so that they may be divided by."""
+    return np.maximum(np.sqrt(np.einsum("...c,...c->...", vectors, vectors)), 1e-8)
+
+
 def unit(vectors: Floats) -> Floats:
-    lengths = np.sqrt(np.einsum("...c,...c->...", vectors, vectors))
-    return vectors / np.maximum(lengths, 1e-8)[..., None]
+    return vectors / lengths_of(vectors)[..., None]

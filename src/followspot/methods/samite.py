@@ -8,7 +8,7 @@ import numpy as np
 
 from followspot.geometry import Bitmap, Floats, resize
 from followspot.methods.base import Memory, MemoryPolicy, Recall
-from followspot.methods.prototypes import pool_prototypes, unit
+from followspot.methods.prototypes import lengths_of, pool_prototypes, unit
 from followspot.methods.samurai import is_good
 from followspot.settings import Settings
 
@@ -65,7 +65,8 @@ def positional_prompt(features_ggc: Floats, memories: Sequence[Memory]) -> Posit
     """Where the object should be, by its look in each memory and its last place (eq. 8 to 13)."""
     cells = len(features_ggc)
     contrasts = np.stack([unit(m.foreground) - unit(m.background) for m in memories])
-    discriminative = _discriminative(features_ggc + _sine_code(cells), contrasts)
+    placed = features_ggc + _sine_code(cells)
+    discriminative = _discriminative(placed, lengths_of(placed), contrasts)
     position = position_prior(memories[-1].cells, cells)
     prior = _peak_at_one(discriminative * position).mean(axis=0)
     return PositionalPrompt(discriminative.mean(axis=0), position, prior)
@@ -81,7 +82,8 @@ def cycle_scores(
     for memory in memories:
         assert memory.features is not None
         positions = np.stack([position_prior(cells, len(memory.cells)) for cells in masks])
-        found = _peak_at_one(_discriminative(memory.features, contrasts) * positions) >= 0.5
+        likely = _discriminative(memory.features, memory.feature_lengths, contrasts)
+        found = _peak_at_one(likely * positions) >= 0.5
         shared += (found & memory.cells).sum(axis=(1, 2))
         either += (found | memory.cells).sum(axis=(1, 2))
     return (shared / np.maximum(either, 1)).tolist()
@@ -97,11 +99,11 @@ def position_prior(mask_cells: Bitmap, cells: int) -> Floats:
     return (prior / max(prior.max(), 1e-8)).astype(np.float32)
 
 
-def _discriminative(features_ggc: Floats, contrasts_kc: Floats) -> Floats:
+def _discriminative(features_ggc: Floats, lengths_gg: Floats, contrasts_kc: Floats) -> Floats:
     """(k, g, g): half of cos(feature, foreground) - cos(feature, background), where positive."""
-    products = contrasts_kc @ features_ggc.reshape(-1, features_ggc.shape[-1]).T
-    lengths = np.sqrt(np.vecdot(features_ggc, features_ggc))
-    return np.maximum(products.reshape(-1, *lengths.shape), 0) / np.maximum(2 * lengths, 1e-8)
+    # A product for each row is too small for BLAS to wake its threads, which takes longer.
+    products = (features_ggc @ contrasts_kc.T).transpose(2, 0, 1)
+    return np.maximum(products, 0) / (2 * lengths_gg)
 
 
 def _peak_at_one(priors_kgg: Floats) -> Floats:

@@ -14,7 +14,7 @@ from followspot.network.base import STRIDE, Call, Network, Outputs, Stage
 from followspot.network.replay import Recorder
 from followspot.network.stages.assembly import load_stages
 from followspot.network.stages.attention import TOKENS_PER_POINTER
-from followspot.network.transfer import OnDevice, dtype_of, fill, length_of, shape_of
+from followspot.network.transfer import Batch, OnDevice, dtype_of, fill, length_of, shape_of
 from followspot.network.weights import Weights
 
 # Bounds a batch's activations: 2 full views, or 32 focus windows.
@@ -77,12 +77,12 @@ class BatchNetwork(Network):
             inputs, run = self._shaped(stage, cells, layout)
             for name, values in columns.items():
                 fill(inputs[name], values)
-            outputs = run()
-            # Copies, since the next run overwrites the outputs, and a memory outlives its batch.
-            return [
-                tuple(OnDevice(output[row].clone()) for output in outputs)
-                for row in range(len(calls))
-            ]
+            outputs = [output[: len(calls)] for output in run()]
+            # Copies, since the next run overwrites the outputs.
+            if stage == "memorise":  # a memory outlives its batch
+                return [(OnDevice(Batch(row.clone())),) for row in outputs[0].split(1)]
+            batches = [Batch(output.clone()) for output in outputs]
+            return [tuple(OnDevice(each, row) for each in batches) for row in range(len(calls))]
 
     def _shape(self, stage: Stage, cells: int, layout: Layout) -> tuple[dict[str, Tensor], Runner]:
         """Tensors for inputs of this layout, and what runs the stage on them."""

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from followspot.geometry import close_pairs
 from followspot.masks import Mask, box_of
 from followspot.tracking.hypotheses import Award, Bid, Hypothesis
 from followspot.tracking.ownership import divide
@@ -35,16 +36,18 @@ def assign(bids: Sequence[Bid], fixed: Sequence[Mask], max_overlap: float) -> di
     claims = {bid: _worst_claim(bid, chosen, overlaps) for bid in bids}
     guests = _guests(bids, masks)
     guests |= {host: bid for bid, (_, host) in claims.items() if host and bid not in chosen}
+    boxes = {bid: mask.box for bid, mask in masks.items() if mask}
+    holders, touching = list(boxes), set(guests)
+    for i, j in close_pairs(list(boxes.values()), 0):
+        if holders[i].competes_with(holders[j]):
+            touching |= {holders[i], holders[j]}
     awards = {}
     for bid in bids:
         own, (contested, rival) = masks.get(bid), claims[bid]
-        rivals = [mask.box for other, mask in masks.items() if mask and bid.competes_with(other)]
-        touching = bid in guests or (
-            own is not None and any(own.box.gap(box) < 1 for box in rivals)
-        )
+        rivals = [] if own else [box for other, box in boxes.items() if bid.competes_with(other)]
         host = box_of(masks.get(rival)) if rival and not own else None
         awards[bid] = Award(
-            chosen.get(bid), own, contested, rival, host, guests.get(bid), touching, rivals
+            chosen.get(bid), own, contested, rival, host, guests.get(bid), bid in touching, rivals
         )
     return awards
 
@@ -76,10 +79,8 @@ def _guests(bids: Sequence[Bid], masks: Mapping[Bid, Mask | None]) -> dict[Bid, 
 
 def _overlaps(options: Sequence[Option]) -> dict[tuple[Option, Option], float]:
     """For each pair of rival hypotheses that share pixels, their share of the smaller mask."""
-    boxes = np.array([each.mask.box for _, each in options]).reshape(-1, 4)
-    starts_before_end = (boxes[:, None, :2] < boxes[:, :2] + boxes[:, 2:]).all(axis=-1)
     overlaps = {}
-    for i, j in np.argwhere(np.triu(starts_before_end & starts_before_end.T, 1)):
+    for i, j in close_pairs([each.mask.box for _, each in options], 0):
         (bid, mine), (other, theirs) = pair = options[i], options[j]
         if bid.competes_with(other) and (shared := mine.mask.overlap(theirs.mask)):
             overlaps[pair] = shared / min(mine.mask.area, theirs.mask.area)

@@ -15,7 +15,7 @@ from followspot.geometry import Box, Floats, Pixels, Window
 from followspot.masks import Mask
 from followspot.methods.base import State
 from followspot.pictures import Picture
-from followspot.tracking.frames import shrunk
+from followspot.tracking.frames import halved, shrunk
 
 SIZE = 24  # the object is scaled to about this many pixels across, which are "cells" below
 MAX_MAGNIFICATION = 2.5
@@ -28,6 +28,7 @@ NOISE = 15.0  # levels added to the object's contrast, so that a plain one is no
 # Row and column of each cell of the search, then the factor by which its error is raised.
 _OFFSETS = np.square(np.linspace(-1, 1, 2 * REACH + 1, dtype=np.float32))
 _DISTANCE_PENALTY = 1 + _OFFSETS[:, None] + _OFFSETS
+_IDENTITY = np.eye(3)
 
 
 class Carried(NamedTuple):
@@ -68,21 +69,23 @@ class FlowTemplate(State):
         height, width = self.pixels.shape[:2]
         around = self._patch(picture, expected.centre, width + 2 * REACH, height + 2 * REACH)
         middle = np.array([width - 1, height - 1]) / 2
-        linear, centre = np.eye(2), middle + self._best_shift(around)
+        # From the template's cells to those `around`; its last row is 0, 0, 1.
+        warp = np.eye(3)
+        warp[:2, 2] = self._best_shift(around)
         for iteration in range(ITERATIONS + 1):
             seen = cv2.warpAffine(
                 around,
-                _affine(linear, centre - linear @ middle),
+                warp[:2],
                 (width, height),
                 flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
                 borderMode=cv2.BORDER_REPLICATE,
             )
             error = (seen - self.pixels).ravel()
             if iteration < ITERATIONS:
-                bent = _affine((linear - np.eye(2)) * SIZE / 2, np.zeros(2)).ravel()
-                step = (self.steps @ error + self.restoring @ bent).reshape(2, 3)
-                linear = linear @ cv2.invert(np.eye(2) + step[:, :2] * 2 / SIZE)[1]
-                centre = centre - linear @ step[:, 2]
+                step = self.steps @ error + self.restoring @ (warp - _IDENTITY).ravel()
+                warp = warp @ cv2.invert(_IDENTITY + step.reshape(3, 3))[1]
+        linear = warp[:2, :2]
+        centre = linear @ middle + warp[:2, 2]
         place = expected.centre + (centre - middle - REACH) / self.scale
         if (mask := self._warped_mask(picture, linear, place)) is None:
             return None
@@ -92,7 +95,7 @@ class FlowTemplate(State):
         box = self.mask.box
         travel = (
             math.dist(place, box.centre) / math.sqrt(box.area)
-            + np.abs(linear - np.eye(2)).max() / 2
+            + np.abs(linear - _IDENTITY[:2, :2]).max() / 2
         )
         return Carried(mask, residual, float(travel))
 
@@ -107,7 +110,11 @@ class FlowTemplate(State):
         hessian = weighted @ jacobian.T
         stiffness = np.diag([1, 1, 0, 1, 1, 0]) * STIFFNESS * (hessian[2, 2] + hessian[5, 5])
         inverse = np.linalg.inv(hessian + stiffness + 0.05 * np.eye(6))
-        return inverse.astype(np.float32) @ weighted, inverse @ stiffness
+        # The six parameters act about the middle, in half sizes. The warp is a 3 x 3 of cells.
+        rows = np.array([[2 / SIZE, 0, 0], [0, 2 / SIZE, 0], [x[0], y[0], 1]])
+        to_warp = np.kron(_IDENTITY[:, :2], rows) @ inverse
+        from_warp = np.kron(_IDENTITY[:2], _IDENTITY * SIZE / 2)
+        return to_warp.astype(np.float32) @ weighted, to_warp @ stiffness @ from_warp
 
     def _best_shift(self, around: Floats) -> Any:
         """The least weighted squared difference, from two correlations."""
@@ -164,11 +171,13 @@ class FlowTemplate(State):
         border: int,
     ) -> Any:
         """A float32 grid of cells around `centre`, from the pixels of `source`."""
-        if self.scale < 0.7:
-            crop = shrunk(crop, source.w * self.scale, source.h * self.scale)
-        zoom = self.scale * np.divide(source[2:], crop.shape[1::-1])
-        shift = np.divide(size, 2) - self.scale * np.subtract(centre, source[:2]) + zoom / 2 - 0.5
-        warp = _affine(np.diag(zoom), shift)
+        step = 1  # source pixels a pixel of the crop
+        while self.scale * step < 0.7 and min(crop.shape[:2]) > 1:
+            crop, step = halved(crop), 2 * step
+        zoom, (width, height) = self.scale * step, size
+        x = (width + zoom - 1) / 2 - self.scale * (centre[0] - source.x)
+        y = (height + zoom - 1) / 2 - self.scale * (centre[1] - source.y)
+        warp = np.array([[zoom, 0, x], [0, zoom, y]])
         return cv2.warpAffine(crop, warp, size, borderMode=border).astype(np.float32)
 
 

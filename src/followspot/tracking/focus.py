@@ -147,11 +147,12 @@ class FocusTracklet(Tracklet):
         """An object that turns up elsewhere is unsure until its evidence is strong, or a while."""
         if not (award.hypothesis and award.mask):
             return self.unconfirmed
-        has_jumped = self.identity.cut or self.identity.motion.nearness(award.mask.box) < NEAR
-        needed = self.settings.sure_evidence + (0 if has_jumped else UNSURE_CREDIT)
-        if self._evidence(award.hypothesis) >= needed:
+        surplus = self._evidence(award.hypothesis) - self.settings.sure_evidence
+        if surplus >= UNSURE_CREDIT:
             return 0.0
-        return self.settings.confirm_seconds if has_jumped else self.unconfirmed
+        if self.identity.cut or self.identity.motion.nearness(award.mask.box) < NEAR:
+            return self.settings.confirm_seconds if surplus < 0 else 0.0
+        return self.unconfirmed
 
     def _longest_carry(self, frame: EncodedFrame, others: Sequence[Box]) -> float:
         """In seconds, for an object that moves. Flow would follow whatever passes over it."""

@@ -13,7 +13,7 @@ from followspot.masks import Mask
 from followspot.network.base import STRIDE, Call, Output
 from followspot.pictures import Picture
 from followspot.settings import FULL_SIDE
-from followspot.tracking.batching import Step
+from followspot.tracking.batching import Step, side_by_side
 
 SLOWEST_FPS, FASTEST_FPS = 10.0, 1000.0
 _LARGE_BYTES = 3 << 20
@@ -89,13 +89,30 @@ def _painted_over(pixels: Pixels, window: Window, masks: Sequence[Mask]) -> Pixe
 
 def window_pixels(picture: Picture, window: Window) -> Pixels:
     crop, size = picture.crop(*window[:4]), (window.side, window.side)
-    if window.side == FULL_SIDE:  # the papers' own filter
-        return np.array(Image.fromarray(crop).resize(size, Image.Resampling.BICUBIC))
+    if window.side == FULL_SIDE:
+        return _bicubic(crop, FULL_SIDE)
     shrinking = window.w > window.side and window.h > window.side
     pixels: Any = cv2.resize(
         crop, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
     )
     return pixels
+
+
+def _bicubic(rgb: Pixels, side: int) -> Pixels:
+    """Pillow's filter, as in the papers' code. A thread takes each channel, to the same bits."""
+
+    def resized(channel: np.ndarray) -> np.ndarray:
+        return np.asarray(Image.fromarray(channel).resize((side, side), Image.Resampling.BICUBIC))
+
+    pixels: Any = cv2.merge(side_by_side(resized, cv2.split(rgb)))
+    return pixels
+
+
+def halved(picture: np.ndarray) -> Any:
+    """Without an odd last row or column. OpenCV does this ten times as fast as other scales."""
+    rows, columns = picture.shape[0] // 2, picture.shape[1] // 2
+    even = picture[: 2 * rows, : 2 * columns]
+    return cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
 def shrunk(rgb: Pixels, width: float, height: float) -> Pixels:
@@ -105,7 +122,6 @@ def shrunk(rgb: Pixels, width: float, height: float) -> Pixels:
     large: Any = rgb[::step, ::step]
     rows, columns = large.shape[0] // 2, large.shape[1] // 2
     if large.size > _LARGE_BYTES and columns >= 2 * size[0] and rows >= 2 * size[1]:
-        even = large[: 2 * rows, : 2 * columns]  # OpenCV halves exactly at several times the speed
-        large = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
+        large = halved(large)
     small: Any = cv2.resize(large, size, interpolation=cv2.INTER_AREA)
     return small

@@ -53,7 +53,7 @@ class Award:
     host: Box | None = None  # of the rival that has taken all of the object
     guest: Bid | None = None  # a rival that lies hidden under it
     touching: bool = False  # its box meets a rival's, so its mask may hold too much or too little
-    rivals: Sequence[Box] = ()  # all that were awarded a mask
+    rivals: Sequence[Box] = ()  # for an object with no mask, all that were awarded one
 
     @property
     def is_carried(self) -> bool:

@@ -77,8 +77,8 @@ class MotionModel(State):
 
     @property
     def expected(self) -> Box:
-        dx, dy = (self.settings.momentum * self._coasted * self.velocity).tolist()
-        return self.box.moved(dx, dy)
+        (vx, vy), seconds = self.velocity.tolist(), self.settings.momentum * self._coasted
+        return self.box.moved(seconds * vx, seconds * vy)
 
     @property
     def expected_mask(self) -> Mask:
@@ -95,11 +95,12 @@ class MotionModel(State):
 
     def distance(self, box: Box) -> float:
         """From where the object was or is expected, whichever is nearer."""
-        return min(math.dist(box.centre, each.centre) for each in (self.box, self.expected))
+        centre = box.centre
+        return min(math.dist(centre, self.box.centre), math.dist(centre, self.expected.centre))
 
     def nearness(self, box: Box) -> float:
         """1 at no distance, and 1/e at the object's size plus a frame's travel."""
-        scale = self.size + math.hypot(*self.velocity) * self.step
+        scale = self.size + math.hypot(*self.velocity.tolist()) * self.step
         return math.exp(-((self.distance(box) / scale) ** 2))
 
     def reach(self, box: Box) -> float:

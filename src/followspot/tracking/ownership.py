@@ -3,12 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from itertools import combinations
 
 import cv2
 import numpy as np
 
-from followspot.geometry import Box, Floats
+from followspot.geometry import Box, Floats, close_pairs
 from followspot.masks import Mask, depth_of, drop_specks, rest_of
 from followspot.tracking.hypotheses import Bid, Hypothesis
 from followspot.tracking.shapes import fit_shapes, proportions_of
@@ -41,7 +40,9 @@ def divide(chosen: Mapping[Bid, Hypothesis], fixed: Sequence[Mask]) -> dict[Bid,
 def _touching(chosen: Mapping[Bid, Hypothesis]) -> list[list[Bid]]:
     """Groups of rivals whose masks are joined by shared pixels."""
     groups = {bid: [bid] for bid in chosen}
-    for (bid, mine), (other, theirs) in combinations(chosen.items(), 2):
+    items, boxes = list(chosen.items()), [each.mask.box for each in chosen.values()]
+    for i, j in close_pairs(boxes, 0):
+        (bid, mine), (other, theirs) = items[i], items[j]
         is_apart = groups[bid] is not groups[other]
         if is_apart and bid.competes_with(other) and mine.mask.overlap(theirs.mask):
             joined = groups[bid] + groups[other]

@@ -5,6 +5,7 @@ width and area through a contact, so a mixture in which each may only move and t
 each pixel is.
 """
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -34,14 +35,16 @@ class Shapes(NamedTuple):
 
 
 def covariance_of(mask: Mask) -> Floats:
-    moments = cv2.moments(mask.crop.view(np.uint8), binaryImage=True)
+    moments = cv2.moments(mask.crop.view(np.uint8))
     xx, xy, yy = (moments[name] / mask.area for name in ("mu20", "mu11", "mu02"))
-    return np.array([[xx, xy], [xy, yy]]) + np.eye(2) / 12  # a pixel's own
+    return np.array([[xx + 1 / 12, xy], [xy, yy + 1 / 12]])  # with a pixel's own
 
 
 def proportions_of(mask: Mask) -> Floats:
     """Its variances across and along, over its area, which neither turning nor scale changes."""
-    return np.linalg.eigvalsh(covariance_of(mask)) / mask.area
+    (xx, xy), (_, yy) = (covariance_of(mask) / mask.area).tolist()
+    mean, spread = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
+    return np.array([mean - spread, mean + spread])
 
 
 def fit_shapes(

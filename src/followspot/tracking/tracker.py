@@ -8,7 +8,7 @@ from itertools import product, starmap
 import numpy as np
 
 from followspot.errors import FollowspotError
-from followspot.geometry import Box, Pixels
+from followspot.geometry import Box, Pixels, close_pairs
 from followspot.masks import Mask
 from followspot.methods.catalogue import MakeMaskPolicy, MakeMemoryPolicy, method_for
 from followspot.network.base import Network
@@ -165,18 +165,29 @@ class Tracker:
         followed = {name: each for name, each in self._tracked.items() if name not in marked}
         predicted = side_by_side(lambda name: followed[name].predict(frame, name), list(followed))
         proposals = dict(zip([*followed, *marked], predicted + started, strict=True))
-        places = {name: at for name, each in followed.items() if (at := each.identity.place)}
-
-        def propose(name: str) -> Step[None]:
-            neighbours = [box for other, box in places.items() if other != name]
-            neighbours += [mask.box for mask in fixed]
-            return followed[name].propose(self._segmenter, frame, proposals[name], neighbours)
-
-        run_together(self.network, map(propose, followed))
+        beside = self._places_beside(followed, fixed)
+        steps = (
+            each.propose(self._segmenter, frame, proposals[name], beside[name])
+            for name, each in followed.items()
+        )
+        run_together(self.network, steps)
         for name, proposal in proposals.items():
             if proposal.prompted:
                 self._add(name, proposal.prompted)
         return {name: proposals[name] for name in self._tracked}
+
+    def _places_beside(
+        self, followed: dict[str, Tracklet], fixed: Sequence[Mask]
+    ) -> dict[str, list[Box]]:
+        """For each object, the fixed masks' boxes and where those in contact are expected."""
+        beside = {name: [mask.box for mask in fixed] for name in followed}
+        placed = [(name, at) for name, each in followed.items() if (at := each.identity.place)]
+        share = self.settings.contact_distance
+        reaches = [share * followed[name].identity.motion.size for name, _ in placed]
+        for i, j in close_pairs([at for _, at in placed], reaches):
+            beside[placed[i][0]].append(placed[j][1])
+            beside[placed[j][0]].append(placed[i][1])
+        return beside
 
     def _assign(
         self, frame: EncodedFrame, proposals: dict[str, Proposal], fixed: Sequence[Mask]

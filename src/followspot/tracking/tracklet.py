@@ -77,7 +77,7 @@ class Tracklet(State):
         proposal: Proposal,
         others: Sequence[Box],
     ) -> Step[None]:
-        """Offer hypotheses. `others` are where the other objects are expected."""
+        """Offer hypotheses. `others` are where objects close by are expected."""
         seen = yield from self._look(
             segmenter, frame, proposal, Window(0, 0, *frame.size, FULL_SIDE)
         )
