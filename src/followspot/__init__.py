@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from followspot.runs.measuring.arena import Arena
     from followspot.runs.measuring.tables import measure
     from followspot.runs.planning.plan import Plan
+    from followspot.runs.prompt_files import read_prompts
     from followspot.runs.rendering.blur import Blur
     from followspot.runs.rendering.cutout import Cutout
     from followspot.runs.rendering.plot import figure, plot
@@ -70,6 +71,7 @@ __all__ = [
     "open_dataset",
     "open_source",
     "plot",
+    "read_prompts",
     "render",
     "score",
     "track",
@@ -109,6 +111,7 @@ _HOMES = {
     "open_dataset": "evaluation.datasets",
     "open_source": "media.sources",
     "plot": "runs.rendering.plot",
+    "read_prompts": "runs.prompt_files",
     "render": "runs.rendering.render",
     "score": "evaluation.scoring",
     "track": "runs.stream",

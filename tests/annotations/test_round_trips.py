@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from run_checks import followspot, frames_of, refusal
 from stand_in import make_run, standing_in, true_box, write_clip
 
-from followspot import Box, Plan, Prompt, Run
+from followspot import Box, Plan, Prompt, Run, read_prompts
 from followspot.runs.annotations import Annotation, Annotations
 from followspot.runs.annotations.linking import link
 from followspot.runs.annotations.objects import objects_of, with_objects
@@ -181,6 +181,22 @@ def test_an_occluded_box_keeps_its_object_and_is_no_prompt():
     assert ([prompt.frame for prompt in only.prompts], only.absences) == ([0, 9], [])
 
 
+@pytest.mark.parametrize("ends", [{}, {2: []}], ids=["listed", "cvat"])
+def test_a_box_behind_others_of_its_class_is_no_prompt_but_is_tracked(ends):
+    def box(frame, track, x, w, label="person"):
+        return Annotation(frame, Box(x, 0, w, 40), track=track, label=label)
+
+    items = [box(n, k, x, 20) for n in (0, 5, 10, 15) for k, x in ((1, 0), (3, 18))]
+    items += [box(5, 2, 14, 10), box(10, 2, 60, 10), box(15, 2, 14, 10)]
+    items += [box(n, 4, 2, 8, "face") for n in (0, 5)]
+    objects = objects_of(Annotations(items, {0, 5, 10, 15}, ends))
+    prompted = [[prompt.frame for prompt in each.prompts] for each in objects]
+    assert prompted == [[0, 5, 10, 15], [10], [0, 5, 10, 15], [0, 5]]
+    timeline = with_objects(Plan(), objects, range(20), "forward").timeline
+    frames = [n for n in range(20) if any(shown.name == "2" for shown in timeline.at(n))]
+    assert frames == list(range(5 if ends else 1, 20))
+
+
 @given(st.lists(st.tuples(st.integers(1, 4), st.booleans()), min_size=2, max_size=7))
 def test_an_object_is_tracked_just_beside_the_labelled_frames_that_list_it(steps):
     frames = [sum(step for step, _ in steps[: n + 1]) for n in range(len(steps))]
@@ -193,3 +209,9 @@ def test_an_object_is_tracked_just_beside_the_labelled_frames_that_list_it(steps
         after = min((n for n in frames if n >= frame), default=None)
         expected = before is not None and (before in own or after in own)
         assert any(shown.name == "2" for shown in plan.timeline.at(frame)) == expected
+
+
+def test_python_reads_a_file_as_the_command_does(run, tmp_path):
+    labels = export(run, "mot", tmp_path / "gt.txt")
+    source = run.record.source.path
+    assert read_prompts(labels, source) == tracked(source, labels, tmp_path / "again").plan

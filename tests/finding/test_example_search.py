@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from followspot import Mask, Prompt, Tracker
-from followspot.finding.alike.examples import SIDE, Example, read_examples, size_of, to_bytes
+from followspot.finding.alike.examples import SIDE, Example, size_of
 from followspot.finding.alike.search import ExampleSearch
 from followspot.pictures import as_picture
 
@@ -85,15 +85,3 @@ def test_a_view_shows_the_example_under_its_mask_in_the_middle(x, y, length, deg
     assert pixels[seen.to_array()].mean() > 200
     assert np.hypot(*np.subtract(seen.box.centre, SIDE / 2)) < SIDE / 8
     assert seen.area == pytest.approx(mask.area * (SIDE / 3 / example.size) ** 2, rel=0.25)
-
-
-def test_examples_are_read_back_only_whole_and_under_their_key(tmp_path):
-    own, path = beetle(160, 120, 10, length=120), tmp_path / "examples"
-    example = Example.cut(dish(own), own)
-    path.write_bytes(data := to_bytes([example], "key"))
-    (read,) = read_examples(path, "key")
-    assert (read.mask, read.scale) == (example.mask, example.scale) and read.scale < 1
-    assert np.array_equal(read.pixels, example.pixels)
-    assert read_examples(path, "another") is None
-    path.write_bytes(data[:-9])
-    assert read_examples(path, "key") is None

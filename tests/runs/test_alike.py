@@ -43,21 +43,21 @@ def test_one_mark_gives_all_its_kind_from_the_first_frame():
     assert followspot(*words.split(), "--resume") == 0
 
 
-def test_an_earlier_run_serves_without_its_video_and_follows_its_edits(capsys):
+def test_an_earlier_run_gives_its_marks_and_follows_its_edits(capsys):
     marked()
-    shutil.move("three", "elsewhere")
     assert followspot("track", "two", "--like", "first", "--out", "run") == 0
     assert boxes_in("run") == {"fly1": B, "fly2": C}
     assert followspot("track", "none", "--like", "run", "--out", "empty") == 0
     assert Run.open("empty").objects == [] and Run.open("empty").complete
     assert "no marked object" in refusal(capsys, "track", "two", "--like", "empty", "--out", "x")
 
+    shutil.move("three", "elsewhere")
     with Job.open("first", "elsewhere") as job:  # marked anew, and not tracked
         job.edit(job.plan.with_prompt(Prompt("fly", 0, BLUE)))
     followspot("track", "two", "--like", "first", "--out", "blue")
     assert boxes_in("blue") == {"fly1": BLUE}
     shutil.rmtree("elsewhere")
-    assert "without its video" in refusal(capsys, "track", "two", "--like", "first", "--out", "x")
+    assert "cut from its video" in refusal(capsys, "track", "two", "--like", "first", "--out", "x")
 
 
 @pytest.mark.parametrize("is_own", [True, False])

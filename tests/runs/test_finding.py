@@ -342,3 +342,9 @@ def test_bad_input_gets_one_line_and_leaves_nothing(
 def test_a_function_that_answers_wrongly_is_told_so(answer, cause, stand_in):
     with pytest.raises(FollowspotError, match=cause):
         list(track(pictures(count=3), find=lambda rgb: answer))
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_a_clip_too_short_for_anything_to_persist_still_gives_its_objects(count, stand_in):
+    *_, last = track(pictures(count=count), find=squares_in, fps=FPS, frames=(0, count))
+    assert [each.box for each in last] == [place("red", count - 1)]

@@ -54,7 +54,7 @@ class Finder:
     every: float  # seconds between looks
     count: int | None  # of objects in a closed arena
     max_overlap: float  # as in the settings
-    needs_persistence: bool = True  # False where there is only one look
+    span: float = math.inf  # frames from the first look to the last that there can be
     rest: float = 1.0  # as the detector's
     sure_score: float = -math.inf  # likewise
 
@@ -70,7 +70,8 @@ class Finder:
         is_ending = any(self._may_end(each) and each.seen < index for each in watches)
         if is_waiting or is_ending:
             seconds = min(RECHECK if is_waiting else SOON, self.every)
-        return self.scan.looked is None or index - self.scan.looked >= self._frames(seconds)
+        wait = min(self._frames(seconds), max(self.span // 2, 1))
+        return self.scan.looked is None or index - self.scan.looked >= wait
 
     def watch(self, key: str, index: int, step: int, arrival: Arrival) -> None:
         """Note the tracklet that an arrival has started."""
@@ -238,7 +239,7 @@ class Finder:
         return candidate.score >= self.sure_score and not candidate.is_spare
 
     def _has_persisted(self, candidate: Candidate, index: int) -> bool:
-        return not self.needs_persistence or index - candidate.since >= self._frames(PERSIST)
+        return index - candidate.since >= min(self._frames(PERSIST), self.span // 2)
 
     def _may_end(self, watch: Watch) -> bool:
         return watch.is_found and self.count is None

@@ -1,16 +1,14 @@
-"""Finding by example in a run: which marks are the examples, and keeping them in its folder."""
+"""Finding by example in a run: which marks are the examples, and cutting them from its video."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from followspot.detections import Detection
-from followspot.errors import FORESEEN, FollowspotError
-from followspot.finding.alike.examples import MAX_EXAMPLES, Example, read_examples, to_bytes
+from followspot.errors import FollowspotError
+from followspot.finding.alike.examples import MAX_EXAMPLES, Example
 from followspot.finding.base import Detector
 from followspot.masks import Mask
 from followspot.media.frames import Frame, Source
@@ -18,7 +16,6 @@ from followspot.prompts import DEFAULT_OBJECT, Prompt
 from followspot.runs.engine import Engine
 from followspot.runs.planning.edits import Mark, digest
 from followspot.runs.planning.plan import Plan
-from followspot.runs.storage import files
 from followspot.runs.storage.folder import Run
 from followspot.settings import Settings
 
@@ -102,24 +99,6 @@ def label_of(plan: Plan, names: Iterable[str]) -> str:
     return (len(stems) == 1 and stems.pop()) or DEFAULT_OBJECT
 
 
-def keep_examples(run: Run, source: Callable[[], Source]) -> None:
-    """Save the tracked examples, so that the run can serve without its video."""
-    samples, path = _samples_of_run(run), run.path / files.EXAMPLES
-    if read_examples(path, key := _key(run, samples)):
-        return
-    with suppress(*FORESEEN):  # they can still be cut from the video
-        path.unlink(missing_ok=True)
-        masks = [_tracked_mask(run, sample.prompt) for sample in samples]
-        if masks and all(masks) and not run.record.source.live:
-            examples = [
-                Example.cut(source().frame(sample.prompt.frame), mask)
-                for sample, mask in zip(samples, masks, strict=True)
-                if mask
-            ]
-            with files.replace_atomically(path) as partial:
-                partial.write_bytes(to_bytes(examples, key))
-
-
 def _samples(plan: Plan, names: Iterable[str]) -> list[Sample]:
     """Each object's first mark, as a correction is often of a part. The classes take turns."""
     firsts = {name: each[0].frame for name in names if (each := plan.tracks[name].keyframes)}
@@ -147,12 +126,12 @@ def _key(run: Run, samples: Sequence[Sample]) -> str:
 def _examples_of_run(run: Run, samples: Sequence[Sample]) -> list[Example]:
     if not samples:
         raise FollowspotError(f"{run.path} has no marked object to take as an example")
-    if kept := read_examples(run.path / files.EXAMPLES, _key(run, samples)):
-        return [replace(each, label=s.label) for each, s in zip(kept, samples, strict=True)]
     try:
         source = run.open_source()
     except FollowspotError as error:
-        raise FollowspotError(f"{run.path} keeps no examples without its video: {error}") from None
+        raise FollowspotError(
+            f"the examples of {run.path} are cut from its video: {error}"
+        ) from None
     engine = Engine(Settings(model=run.settings.model))  # loaded only for a mark not yet tracked
     with source:
         return [

@@ -1,6 +1,7 @@
 """A pass's finder, whose arrivals and exits become the plan's ordinary prompts and ends."""
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -69,7 +70,7 @@ class Discovery:
             engine.settings.max_overlap,
             rest=finding.detector.rest if finding else Detector.rest,
             sure_score=finding.detector.sure_score if finding else 0.0,
-            needs_persistence=not (finding and len(finding.detector.frames or ()) == 1),
+            span=_span(finding, frames, source),
         )
 
     def snapshot(self) -> Discovered:
@@ -138,7 +139,7 @@ class Discovery:
             name = new_name(arrival.label, cast)
             cast.append(PlannedObject(name, default_colour(len(cast)), class_name=arrival.label))
             marks.append(Mark(Prompt(name, index, mask=arrival.mask), self._direction))
-        self.plan = Plan(tuple(cast), (*self.plan.edits, *marks))
+        self.plan = self.plan.grown(cast[len(self.plan.cast) :], marks)
         for arrival, mark in zip(arrivals, marks, strict=True):
             keyframe = self.plan.tracks[mark.prompt.object].keyframe_at(index)
             assert keyframe is not None
@@ -154,7 +155,7 @@ class Discovery:
                 end = End(name, track.reach(frame, -1).start, frame + 1, guessed=True)
             else:
                 end = End(name, frame, guessed=True)
-            self.plan = plan = Plan(plan.cast, (*plan.edits, end))
+            self.plan = plan = plan.grown((), [end])
             is_first_mark = heir and plan.tracks[names[heir]].keyframes[0].frame == frame
             if heir and is_first_mark and self._direction == "both":  # the two become one
                 self.plan = plan.with_swap(name, names[heir], 0, frame).without_object(name)
@@ -183,6 +184,13 @@ class Search:
         start = Discovered(record.plan, record.scan)
         finding = self.finding if work.scanned else None
         return Discovery(start, finding, record.finding["count"], record.frames, source, engine)
+
+
+def _span(finding: Finding | None, frames: range, source: Source) -> float:
+    """Frames from the first that its detector can see to the last. A short one hurries it."""
+    listed = finding and finding.detector.frames
+    first, last = (min(listed), max(listed)) if listed else (0, math.inf)
+    return min(last, frames.stop - 1, (source.count or math.inf) - 1) - max(first, frames.start)
 
 
 def inside(detections: Sequence[Detection], frame_size: tuple[int, int]) -> Iterator[Detection]:

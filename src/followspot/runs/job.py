@@ -15,7 +15,6 @@ from followspot.media.prefetch import in_bursts, prefetch
 from followspot.media.sources import Source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, ObjectResult
-from followspot.runs.alike import keep_examples
 from followspot.runs.discovery import Search
 from followspot.runs.engine import Engine, check_method
 from followspot.runs.overlays import GrowingOverlay, draw_overlay
@@ -326,7 +325,6 @@ class Job:
             self.publish()
             shown = self.plan.timeline.tracklets()
             self._writer.store.keep_only(shown, states=not self.run.complete)
-            keep_examples(self.run, lambda: self.source)
 
     def __enter__(self) -> Self:
         return self

@@ -183,9 +183,15 @@ class Propagation:
         index, known = tracked.frame.index, self._prompt_frames
         before = {each.name: each.tracklet for each in self._timeline.at(index)}
         self._show(layout := with_repairs(discovery.plan.layout, self._repairs))
-        wanted = {
-            each.key: each for part in schedule(layout, discovery.frames, {}) for each in part
+        # Objects that have left need no schedule, and may be thousands.
+        present = {
+            name: stretches
+            for name, stretches in layout.items()
+            if stretches
+            and (stretches[-1].stop > index if self.step > 0 else stretches[0].start <= index)
         }
+        passes = schedule(present, discovery.frames, {})
+        wanted = {each.key: each for each in chain.from_iterable(passes)}
         self._waiting = [
             each._replace(last=wanted[each.key].last)
             for each in self._waiting

@@ -234,7 +234,7 @@ class Tracker:
         def commit(name: str, proposal: Proposal) -> Step[ObjectResult]:
             tracklet, award = self._tracked[name], awards[proposal.bid]
             if proposal.prompted:
-                confidence = proposal.bid.hypotheses[0].score if award.mask else 0.0
+                confidence = proposal.bid.hypotheses[0].score * award.kept
                 result = tracklet.result(name, award, confidence, risk_of_mark(confidence))
             else:
                 result = yield from tracklet.commit(self._segmenter, frame, proposal, awards, fixed)

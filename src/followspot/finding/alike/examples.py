@@ -1,17 +1,11 @@
-"""A marked object cut out of its frame, so that it can be looked for without its video."""
+"""A marked object cut out of its frame, and views of it from which look-alikes are recalled."""
 
-import json
 import math
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-import safetensors.numpy
-from safetensors import SafetensorError, safe_open
 
 from followspot.geometry import Box, Pixels, Window
 from followspot.masks import Mask
@@ -79,30 +73,6 @@ def length_of(mask: Mask) -> float:
 def size_of(mask: Mask) -> float:
     """One length for a mask, between its length and its thickness, that turning does not change."""
     return max(math.sqrt(length_of(mask) * math.sqrt(mask.area)), LEAST_SIZE)
-
-
-def to_bytes(examples: Sequence[Example], key: str) -> bytes:
-    """A safetensors file: an RGBA picture of each, whose alpha is its mask."""
-    pictures = {
-        str(number): np.dstack([each.pixels, each.mask.to_array() * np.uint8(255)])
-        for number, each in enumerate(examples)
-    }
-    facts = {"key": key, "scales": [each.scale for each in examples]}
-    return safetensors.numpy.save(pictures, {"examples": json.dumps(facts)})
-
-
-def read_examples(path: Path, key: str) -> list[Example] | None:
-    """Without their classes. None unless the file is whole, and was saved under that key."""
-    with suppress(OSError, SafetensorError, LookupError, TypeError, ValueError):
-        with safe_open(path, "numpy") as file:
-            facts = json.loads(file.metadata()["examples"])
-            pictures = [file.get_tensor(str(number)) for number in range(len(facts["scales"]))]
-        if facts["key"] == key:
-            return [
-                Example(rgba[..., :3].copy(), _mask_of(rgba[..., 3]), float(scale))
-                for rgba, scale in zip(pictures, facts["scales"], strict=True)
-            ]
-    return None
 
 
 def _mask_of(share: Pixels) -> Mask:

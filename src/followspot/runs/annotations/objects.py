@@ -4,16 +4,22 @@ import itertools
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+import numpy as np
 
 from followspot.colours import default_colour
 from followspot.directions import Direction
 from followspot.errors import FollowspotError
+from followspot.geometry import Box, close_pairs
 from followspot.prompts import DEFAULT_OBJECT, Prompt
 from followspot.runs.annotations.linking import link
 from followspot.runs.annotations.records import Annotation, Annotations
 from followspot.runs.planning.edits import FOREVER, Edit, End, Mark, PlannedObject
 from followspot.runs.planning.plan import Plan
+
+MOST_COVER = 0.6  # of a box that is a prompt
+_GRID = (np.arange(16) + 0.5) / 16
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,7 @@ def objects_of(found: Annotations) -> list[AnnotatedObject]:
     tracks |= enumerate(loose, max(tracks, default=0) + 1)
     # A file that marks each object once says where they start, and nothing of the other frames.
     labelled = sorted(found.frames) if any(len(own) > 1 for own in tracks.values()) else []
+    tracks = _with_cover(tracks)
     return [
         _object(track, tracks[track], labelled, found.ends.get(track)) for track in sorted(tracks)
     ]
@@ -81,7 +88,42 @@ def with_objects(
         for place, each in enumerate(present, len(plan.objects))
     )
     edits = (edit for each in present for edit in each.edits(frames, direction))
-    return replace(plan, cast=(*plan.cast, *cast), edits=(*plan.edits, *edits))
+    return plan.grown(cast, edits)
+
+
+def _with_cover(tracks: dict[int, list[Annotation]]) -> dict[int, list[Annotation]]:
+    """A box that others of its class mostly cover may be of a hidden object, so it is occluded.
+
+    As a prompt it would give its object a slice of another, and the track would keep to that.
+    """
+    by_frame = defaultdict(list)
+    for items in tracks.values():
+        for item in items:
+            by_frame[item.frame, item.label].append(item)
+    covered = set()
+    for items in by_frame.values():
+        beside = defaultdict(list)
+        for i, j in close_pairs([item.box for item in items], 0):
+            beside[i].append(items[j].box)
+            beside[j].append(items[i].box)
+        covered |= {
+            id(items[i])
+            for i, boxes in beside.items()
+            if not items[i].mask and _share_in(items[i].box, boxes) > MOST_COVER
+        }
+    return {
+        track: [item._replace(occluded=True) if id(item) in covered else item for item in items]
+        for track, items in tracks.items()
+    }
+
+
+def _share_in(box: Box, others: Sequence[Box]) -> float:
+    """Of a grid of points over the box."""
+    if not box.area:
+        return 0.0
+    x, y = (start + size * _GRID for start, size in zip(box[:2], box[2:], strict=True))
+    inside = [np.outer((o.y < y) & (y < o.bottom), (o.x < x) & (x < o.right)) for o in others]
+    return float(np.any(inside, axis=0).mean())
 
 
 def _object(
@@ -98,7 +140,9 @@ def _object(
     if ends is None:
         absences, earliest = _unlisted(frames, labelled), min(frames[:1] + labelled[:1])
     else:
-        absences, earliest = _outside(frames, ends), clear[0].frame
+        absences, earliest = _outside(frames, ends), frames[0]
+        if clear[0].frame > earliest:  # so it is tracked back, as far as its first box
+            absences.insert(0, range(earliest))
     return AnnotatedObject(name, label or DEFAULT_OBJECT, prompts, absences, earliest)
 
 

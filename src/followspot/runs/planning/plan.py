@@ -3,7 +3,7 @@
 import difflib
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import InitVar, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from followspot.errors import FollowspotError
 from followspot.prompts import MAX_OBJECTS, Prompt, check_object_count
 from followspot.runs.planning.edits import STEPS, Edit, End, Mark, PlannedObject, Retrack, Swap
 from followspot.runs.planning.timeline import Layout, Timeline
-from followspot.runs.planning.tracks import Keyframe, Track, lay_out
+from followspot.runs.planning.tracks import Keyframe, Laid, Track, lay_out
 
 MAX_EDITS = 100_000
 _KINDS = {Mark: "prompts", End: "ends", Swap: "swaps", Retrack: "retracks"}
@@ -26,8 +26,10 @@ class Plan:
     cast: tuple[PlannedObject, ...] = ()
     edits: tuple[Edit, ...] = ()  # in the order made: a later one prevails
     tracks: dict[str, Track] = field(init=False, repr=False, compare=False)
+    earlier: InitVar[Laid | None] = None  # what the first of the edits have made, to save time
+    _laid: Laid = field(init=False, repr=False, compare=False)
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, earlier: Laid | None) -> None:
         if len(self.edits) > MAX_EDITS:
             raise FollowspotError(f"there are {len(self.edits)} prompts; the limit is {MAX_EDITS}")
         names: set[str] = set()
@@ -35,7 +37,9 @@ class Plan:
             if planned.name in names:
                 raise FollowspotError(f"there is already an object named {planned.name!r}")
             names.add(planned.name)
-        vars(self)["tracks"] = lay_out(self.cast, self.edits)
+        laid = lay_out(self.cast, self.edits, earlier)
+        tracks = {planned.name: laid.tracks[planned.name] for planned in self.objects}
+        vars(self).update(tracks=tracks, _laid=laid)
         if len(self.tracks) > MAX_OBJECTS:
             check_object_count(_most_at_once(self.layout))
 
@@ -94,7 +98,7 @@ class Plan:
 
     @cached_property
     def layout(self) -> Layout:
-        return {name: track.stretches() for name, track in self.tracks.items()}
+        return {name: track.stretches for name, track in self.tracks.items()}
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -111,7 +115,11 @@ class Plan:
         """Add an object that has no prompt yet."""
         taken = {planned.colour for planned in self.objects}
         free = (c for c in map(default_colour, itertools.count()) if c not in taken)
-        return Plan((*self.cast, PlannedObject(name, colour or next(free))), self.edits)
+        return self.grown([PlannedObject(name, colour or next(free))], ())
+
+    def grown(self, objects: Iterable[PlannedObject], edits: Iterable[Edit]) -> "Plan":
+        """With these after its own. Only the tracks that they touch are laid out again."""
+        return Plan((*self.cast, *objects), (*self.edits, *edits), self._laid)
 
     def without_object(self, name: str) -> "Plan":
         planned = self.object(name)
@@ -140,8 +148,10 @@ class Plan:
         """Give these objects a class each, or with None take theirs away."""
         for name in classes.keys() - self.tracks.keys():
             self.object(name)  # which refuses it
-        cast = (replace(p, class_name=classes.get(p.name, p.class_name)) for p in self.cast)
-        return Plan(tuple(cast), self.edits)
+        cast = (
+            replace(p, class_name=classes[p.name]) if p.name in classes else p for p in self.cast
+        )
+        return Plan(tuple(cast), self.edits, self._laid)
 
     def with_prompt(self, prompt: Prompt, direction: Direction | None = None) -> "Plan":
         """Add a prompt, or replace the object's prompt on that frame. A new name adds an object.
@@ -221,7 +231,7 @@ class Plan:
         values: dict[str, Any] = {"objects": [planned.to_dict() for planned in self.cast]}
         values |= {"prompts": [], "ends": [], "swaps": []}
         for order, edit in enumerate(self.edits):
-            entry = edit.to_dict() if isinstance(edit, Mark) else asdict(edit)
+            entry = edit.to_dict() if isinstance(edit, Mark) else dict(vars(edit))
             if isinstance(edit, End) and edit.stop is None:
                 del entry["stop"]
             if isinstance(edit, End) and not edit.guessed:
@@ -293,15 +303,15 @@ class Plan:
 
     def _edited(self, changes: Mapping[int, Edit | None], added: Sequence[Edit] = ()) -> "Plan":
         """`changes` replace edits by position, or with None remove them."""
-        if not (changes or added):
-            return self
+        if not changes:
+            return self.grown((), added) if added else self
         kept = (changes.get(position, edit) for position, edit in enumerate(self.edits))
         return Plan(self.cast, (*filter(None, kept), *added))
 
     def _changed(self, name: str, **changes: Any) -> "Plan":
         planned = self.object(name)
         cast = (replace(p, **changes) if p is planned else p for p in self.cast)
-        return Plan(tuple(cast), self.edits)
+        return Plan(tuple(cast), self.edits, self._laid)
 
 
 def _most_at_once(layout: Layout) -> int:

@@ -6,7 +6,8 @@ removes the frames up to the next prompt, whichever way they were tracked.
 
 from bisect import bisect_left, bisect_right, insort
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
@@ -50,13 +51,22 @@ _Content = Tracklet | Gap | None
 class Track:
     """What is on each frame is a step function: `_contents[i]` holds from `_starts[i]` on."""
 
-    def __init__(self, laid: set[Tracklet]) -> None:
-        """`laid` is shared by a plan's tracks: the tracklets that any of them has shown."""
+    def __init__(self) -> None:
         self.keyframes: list[Keyframe] = []
         self._swap_edges: list[_SwapEdge] = []
         self._starts: list[int] = [0]
         self._contents: list[_Content] = [None]
-        self._laid = laid
+        self._new: set[Tracklet] = set()  # put on frames since `take_new`
+
+    def copy(self) -> "Track":
+        new = Track()
+        new.keyframes, new._swap_edges = [*self.keyframes], [*self._swap_edges]
+        new._starts, new._contents = [*self._starts], [*self._contents]
+        return new
+
+    def take_new(self) -> set[Tracklet]:
+        new, self._new = self._new, set()
+        return new
 
     def tracklet_at(self, frame: int) -> Tracklet | None:
         content = self._at(frame)
@@ -83,6 +93,7 @@ class Track:
                 yield Ending(start, None)
             before = content
 
+    @cached_property
     def stretches(self) -> list[Stretch]:
         return [Stretch(a, b, each) for a, b, each in self._steps() if isinstance(each, Tracklet)]
 
@@ -95,7 +106,8 @@ class Track:
         edge = _next(self._swap_edges, frame + 1, -1)
         return range(max(frames.start, edge.frame if edge else 0), frame + 1)
 
-    def add(self, mark: Mark, edit: int, keys: Counter[str]) -> None:
+    def add(self, mark: Mark, edit: int, keys: Counter[str], laid: set[Tracklet]) -> None:
+        """`laid` are the tracklets that any of the plan's tracks has shown."""
         frame = mark.prompt.frame
         if self.keyframe_at(frame):
             raise FollowspotError(f"{mark.prompt.object!r} has two prompts on frame {frame}")
@@ -112,7 +124,7 @@ class Track:
             self._fill(self._open_frames(frame, step), keyframe.tracklet(step))
         if before:
             # A tracklet that was shown once may since have been swapped to another object.
-            filler = backward if before.forward in self._laid else before.forward
+            filler = backward if before.forward in laid else before.forward
             self._fill(range(before.frame, frame), filler)
         if after:
             self._fill(range(frame, after.frame), forward)
@@ -151,22 +163,24 @@ class Track:
 
     def _open_frames(self, frame: int, step: int) -> range:
         """From `frame` to the next prompt or gap in that direction."""
-        neighbour = self.neighbour(frame, step)
+        neighbour, edges = self.neighbour(frame, step), [*self._starts, FOREVER]
+        here = bisect_right(edges, frame) - 1
         if step > 0:
-            span = self._split(frame, neighbour.frame if neighbour else FOREVER)
-        else:
-            span = self._split(neighbour.frame + 1 if neighbour else 0, frame + 1)
-        gaps = [i for i in range(span.start, span.stop) if isinstance(self._contents[i], Gap)]
-        if step > 0:
-            return range(frame, self._starts[min(gaps, default=span.stop)])
-        return range(self._starts[max(gaps, default=span.start - 1) + 1], frame + 1)
+            stop = neighbour.frame if neighbour else FOREVER
+            ahead = range(here, bisect_left(edges, stop))
+            gaps = (edges[i] for i in ahead if isinstance(self._contents[i], Gap))
+            return range(frame, max(next(gaps, stop), frame))
+        start = neighbour.frame + 1 if neighbour else 0
+        behind = range(here, bisect_right(edges, start) - 2, -1)
+        gaps = (edges[i + 1] for i in behind if isinstance(self._contents[i], Gap))
+        return range(min(next(gaps, start), frame + 1), frame + 1)
 
     def _put(self, frames: range, content: _Content) -> None:
         if frames:
             span = self._split(frames.start, frames.stop)
             self._starts[span], self._contents[span] = [frames.start], [content]
             if isinstance(content, Tracklet):
-                self._laid.add(content)
+                self._new.add(content)
 
     def _fill(self, frames: range, tracklet: Tracklet) -> None:
         """Put it on those of the frames that have nothing."""
@@ -174,7 +188,7 @@ class Track:
         for i in range(span.start, span.stop):
             if self._contents[i] is None:
                 self._contents[i] = tracklet
-                self._laid.add(tracklet)
+                self._new.add(tracklet)
 
     def _split(self, start: int, stop: int) -> slice:
         """Make steps at both edges, and give the steps between them."""
@@ -186,22 +200,34 @@ class Track:
         return slice(bisect_left(self._starts, start), bisect_left(self._starts, stop))
 
 
-def lay_out(objects: Sequence[PlannedObject], edits: Sequence[Edit]) -> dict[str, Track]:
-    """Apply the edits in order. Gives the objects that are not deleted."""
-    laid: set[Tracklet] = set()
-    tracks = {planned.name: Track(laid) for planned in objects}
-    keys: Counter[str] = Counter()
-    for position, edit in enumerate(edits):
+class Laid(NamedTuple):
+    """What some edits have made. It is never changed, so a longer plan shares its tracks."""
+
+    tracks: Mapping[str, Track]  # of deleted objects too
+    shown: frozenset[Tracklet]  # at any time
+    keys: Counter[str]  # how often each tracklet's key has been given out
+    edits: int  # how many
+
+
+def lay_out(objects: Sequence[PlannedObject], edits: Sequence[Edit], earlier: Laid | None) -> Laid:
+    """Apply the edits in order, but for the first ones, which `earlier` has applied."""
+    earlier = earlier or Laid({}, frozenset(), Counter(), 0)
+    laid, keys, new = set(earlier.shown), earlier.keys.copy(), edits[earlier.edits :]
+    tracks = {each.name: earlier.tracks.get(each.name) or Track() for each in objects}
+    for name in {name for edit in new for name in edit.names}:
+        tracks[name] = tracks[name].copy()
+    for position, edit in enumerate(new, earlier.edits):
         track = tracks[edit.names[0]]
         if isinstance(edit, Mark):
-            track.add(edit, position, keys)
+            track.add(edit, position, keys, laid)
         elif isinstance(edit, End):
             track.end(edit, position)
         elif isinstance(edit, Swap):
             track.exchange(tracks[edit.second], edit.start, edit.stop or FOREVER)
         else:
             track.retrack(edit.frame, edit.step)
-    return {planned.name: tracks[planned.name] for planned in objects if not planned.deleted}
+        laid |= track.take_new()
+    return Laid(tracks, frozenset(laid), keys, len(edits))
 
 
 def _tracklet(mark: Mark, step: int, previous: Tracklet | None, keys: Counter[str]) -> Tracklet:

@@ -13,7 +13,6 @@ OVERLAY = "overlay.mp4"
 OUTDATED_OVERLAY = "overlay.outdated.mp4"
 ARENA = "arena.json"
 LABELS = "labels.json"
-EXAMPLES = "examples.safetensors"
 BATCH = "batch.csv"  # in the folder that holds a batch's runs
 LOCK = ".followspot.lock"
 
@@ -46,9 +45,8 @@ def remove_run(folder: Path) -> None:
     """Remove what a run writes, and nothing else. Cut short, it leaves the run or no run."""
     for path in results_in(folder):
         path.unlink()
-    for name in (LABELS, EXAMPLES):
-        (folder / name).unlink(missing_ok=True)
-    for name in (TRACKS, MASKS, OVERLAY, RECORD, EXAMPLES):
+    (folder / LABELS).unlink(missing_ok=True)
+    for name in (TRACKS, MASKS, OVERLAY, RECORD):
         partial_path(folder / name).unlink(missing_ok=True)
     for ending in ("-wal", "-shm", "-journal", ""):
         (folder / (STORE + ending)).unlink(missing_ok=True)

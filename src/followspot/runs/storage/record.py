@@ -12,6 +12,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     NonNegativeInt,
+    TypeAdapter,
     ValidationError,
 )
 
@@ -27,6 +28,9 @@ from followspot.runs.storage.origin import Origin
 from followspot.runs.storage.review import HIDDEN, RISK_THRESHOLD, PinnedSpan, Span, riskiest
 
 FORMAT = 2
+_INDENTED_EDITS = (
+    100  # nobody reads a longer record, and it is written ten times as fast on one line
+)
 
 
 class DamagedRunError(FollowspotError):
@@ -77,6 +81,7 @@ class _Format2(_Format1):
     scan: Scan | None = None
 
 
+_SCAN = TypeAdapter(Scan)
 _LISTS = ("review", "repairs", "checked", "inherited")
 _OTHERS = ("source", "timeline", "finding", "scan")
 _PLAIN = [name for name in _Format2.model_fields if name not in (*_OTHERS, *_LISTS)]
@@ -125,10 +130,11 @@ class Record:
         }
         values |= {name: [each._asdict() for each in getattr(self, name)] for name in _LISTS}
         if self.scan:
-            values |= {"finding": self.finding, "scan": asdict(self.scan)}
+            values |= {"finding": self.finding, "scan": _SCAN.dump_python(self.scan)}
         head = {"format": FORMAT, "followspot": __version__, "source": asdict(self.source)}
         with files.replace_atomically(folder / files.RECORD) as partial:
-            partial.write_text(json.dumps(head | values, indent=1) + "\n", encoding="utf-8")
+            indent = 1 if len(self.plan.edits) <= _INDENTED_EDITS else None
+            partial.write_text(json.dumps(head | values, indent=indent) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> "Record":
