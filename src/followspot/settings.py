@@ -15,6 +15,8 @@ from followspot.errors import FollowspotError
 METHODS = ("followspot", "sam2", "samurai", "samite", "dam4sam")
 VIEWS = ("focus", "full")
 FULL_SIDE = 1024
+# A time-lapse is shot so that things move little between frames, whatever its clock says.
+SLOWEST_FPS, FASTEST_FPS = 10.0, 1000.0
 _PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"model": "tiny", "side": 224, "fine_side": 224, "prompt_side": 448}
     | {"key_seconds": 0.8, "contact_seconds": 0.4, "max_drift": 0.6, "max_residual": 0.6},

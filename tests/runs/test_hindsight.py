@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from stand_in import StandInTracker, true_box, write_clip
 
 from followspot import Job, Plan, Prompt, Request, Settings, track
@@ -58,3 +59,27 @@ def test_only_carried_frames_are_mended_and_the_setting_turns_that_off(
 
 def test_pauses_change_nothing(unbroken, tmp_path, demo, network):
     assert masks_of(tmp_path / "run", demo, network, pauses=(0, 7, 12)) == unbroken
+
+
+@pytest.mark.parametrize("hindsight", [True, False])
+def test_a_prompt_is_tracked_back_over_the_loss_before_it(tmp_path, stand_in, hindsight):
+    """The square turns blue on frame 5, which the stand-in takes for its loss."""
+    (clip := tmp_path / "clip").mkdir()
+    for index in range(12):
+        picture = Image.new("RGB", (160, 96), "grey")
+        picture.paste("red" if index < 5 else "blue", (20 + index, 20, 36 + index, 36))
+        picture.save(clip / f"{index}.png")
+    request = Request(clip, Plan.of([Prompt(box=(20, 20, 16, 16))]), Settings(hindsight=hindsight))
+
+    def visible(plan):
+        job.edit(plan)
+        list(job.track("forward"))
+        assert job.run.complete
+        return [row.frame for row in job.run.rows() if row.visible]
+
+    with Job.create(tmp_path / "run", request) as job:
+        first = job.plan
+        assert visible(first) == [0, 1, 2, 3, 4]
+        corrected = visible(first.with_prompt(Prompt(frame=9, box=(29, 20, 16, 16))))
+        assert corrected == [n for n in range(12) if hindsight or not 5 <= n < 9]
+        assert visible(first) == [0, 1, 2, 3, 4]

@@ -16,6 +16,7 @@ from followspot.masks import Mask, rest_of
 from followspot.media.sources import Frame
 from followspot.prompts import Prompt
 from followspot.results import ObjectResult
+from followspot.settings import SLOWEST_FPS
 
 if TYPE_CHECKING:
     from followspot.tracking.tracker import Tracker
@@ -40,7 +41,7 @@ class Hindsight(Generic[T]):
     """Holds items back for as long as their frames' results may change, which it does in place."""
 
     def __init__(self, new_tracker: Callable[[], "Tracker"], fps: float) -> None:
-        self._new_tracker, self._fps = new_tracker, max(fps, 10.0)
+        self._new_tracker, self._fps = new_tracker, max(fps, SLOWEST_FPS)
         self._held: deque[_Held[T]] = deque()
         self._gaps: dict[str, tuple[str, int]] = {}  # by tracklet: the kind, and its length so far
 

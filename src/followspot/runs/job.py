@@ -323,7 +323,7 @@ class Job:
         with self._cleanup:
             self._stop_tracking()
             self.publish()
-            shown = self.plan.timeline.tracklets()
+            shown = self.plan.timeline.tracklets() | self.run.record.timeline.tracklets()
             self._writer.store.keep_only(shown, states=not self.run.complete)
 
     def __enter__(self) -> Self:

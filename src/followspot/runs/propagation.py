@@ -211,7 +211,6 @@ class Propagation:
             self._tracker.load_object(key, starter.save_object(key))
             tracked.results[key] = result
             if (lost := before.get(pending.name)) in tracked.results:
-                tracked.results[lost] = result  # so that hindsight fills the gap before it
                 self._tracker.end(self._active.pop(lost).alias)
                 self._finished[lost] = Progress(index)
 
@@ -282,17 +281,20 @@ class Propagation:
 
     def _admit(self, index: int) -> list[Prompt]:
         """Bring the tracker's objects up to this frame. Gives its prompts."""
-        states = {}  # of the tracklets that end, by the marks that a correction would remember
+        due = list(takewhile(lambda p: (index - p.first) * self.step >= 0, reversed(self._waiting)))
+        del self._waiting[len(self._waiting) - len(due) :]
+        wanted = {tuple(mark.key for mark in each.tracklet.remembered) for each in due}
+        states = {}  # of the tracklets that end, by the marks that their corrections remember
         for key, active in list(self._active.items()):
             if (index - active.pending.last) * self.step > 0:
-                if self._waiting and not (tracklet := active.pending.tracklet).seed:
-                    marks = (*tracklet.remembered[:1], tracklet.mark)
-                    states[tuple(m.key for m in marks)] = self._tracker.save_object(active.alias)
+                tracklet = active.pending.tracklet
+                marks = tuple(each.key for each in (*tracklet.remembered[:1], tracklet.mark))
+                if marks in wanted and not tracklet.seed:
+                    states[marks] = self._tracker.save_object(active.alias)
                 self._finished[key] = Progress(self._reached)
                 self._tracker.end(self._active.pop(key).alias)
         prompts = []
-        while self._waiting and (index - self._waiting[-1].first) * self.step >= 0:
-            pending = self._waiting.pop()
+        for pending in due:
             taken = {active.alias for active in self._active.values()}
             active = _Active(pending, pending.key if pending.name in taken else pending.name)
             self._active[pending.key] = active

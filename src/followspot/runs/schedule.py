@@ -32,7 +32,8 @@ class PendingTracklet(NamedTuple):
 
     @property
     def direction(self) -> Direction:
-        return "forward" if self.tracklet.step > 0 else "backward"
+        """Whose work it is. A backfill mends a forward track."""
+        return "forward" if self.tracklet.step > 0 or self.tracklet.is_backfill else "backward"
 
     def frames(self, stop: int = FOREVER) -> range:
         """Those that it adds, ascending, in a source that ends before frame `stop`."""
@@ -75,7 +76,7 @@ def schedule(
         first_shown, last = ends[:: tracklet.step]
         whole.append(PendingTracklet(names[tracklet], tracklet, tracklet.start, last, first_shown))
     depths = _depths(whole)
-    passes: dict[tuple[bool, bool, int], list[PendingTracklet]] = defaultdict(list)
+    passes: dict[tuple[bool, bool, bool, int], list[PendingTracklet]] = defaultdict(list)
     for pending in whole:
         tracklet, done = pending.tracklet, progress.get(pending.key)
         if done and not _meet(done.holes, shown[tracklet]):
@@ -83,7 +84,8 @@ def schedule(
                 continue
             if done.place is not None:
                 pending = pending._replace(first=done.reached + tracklet.step)
-        passes[tracklet.is_repair, tracklet.step < 0, depths[pending.key]].append(pending)
+        kind = tracklet.is_repair, tracklet.is_backfill, tracklet.step < 0, depths[pending.key]
+        passes[kind].append(pending)
     return [passes[kind] for kind in sorted(passes)]
 
 

@@ -16,6 +16,7 @@ from followspot.runs.planning.timeline import Repair, Timeline, frames_by_trackl
 from followspot.runs.propagation import Checkpoint, TrackedFrame
 from followspot.runs.schedule import PendingTracklet
 from followspot.runs.storage import files
+from followspot.runs.storage.backfills import find_backfills
 from followspot.runs.storage.contests import find_repairs
 from followspot.runs.storage.folder import Run, ShownFrame
 from followspot.runs.storage.migration import upgrade
@@ -49,7 +50,12 @@ class RunWriter:
 
     def repairs_under(self, plan: Plan) -> tuple[Repair, ...]:
         """A live source's frames are gone, so its results stand."""
-        return () if self.run.record.source.live else find_repairs(plan, self.run.store)
+        run = self.run
+        if run.record.source.live:
+            return ()
+        mends = run.settings.uses_hindsight
+        backfills = find_backfills(plan.layout, run.store, float(run.fps)) if mends else ()
+        return backfills + find_repairs(with_repairs(plan.layout, backfills), run.store)
 
     def renew_repairs(self) -> None:
         with self._lock:

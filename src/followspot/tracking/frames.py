@@ -12,10 +12,9 @@ from followspot.geometry import Floats, Pixels, Window
 from followspot.masks import Mask
 from followspot.network.base import STRIDE, Call, Output
 from followspot.pictures import Picture
-from followspot.settings import FULL_SIDE
+from followspot.settings import FASTEST_FPS, FULL_SIDE, SLOWEST_FPS
 from followspot.tracking.batching import Step, side_by_side
 
-SLOWEST_FPS, FASTEST_FPS = 10.0, 1000.0
 _LARGE_BYTES = 3 << 20
 
 
@@ -43,7 +42,6 @@ class EncodedFrame:
         self, picture: Picture, index: int, elapsed: float = 1.0, fps: float = 30.0
     ) -> None:
         self.picture, self.size, self.index, self.elapsed = picture, picture.size, index, elapsed
-        # A time-lapse is shot so that things move little between frames, whatever its clock says.
         self.seconds = elapsed / min(max(fps, SLOWEST_FPS), FASTEST_FPS)
         self._calls: dict[tuple[Window, tuple[int, ...]], Call] = {}
         self._encodings: dict[tuple[Window, tuple[int, ...]], Encoding] = {}

@@ -7,8 +7,9 @@ which tracklets are shown where, and whatever is shown but not stored is still t
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -20,11 +21,15 @@ _PAGE_FRAMES = 256
 
 
 class Repair(NamedTuple):
-    """A tracklet is out of date from `frame` on, as an object that it contended with changed."""
+    """A tracklet is out of date from `frame` on, as an object that it contended with changed.
+
+    With `back` it is a backfill: the tracklet's prompt is also tracked back, as far as `frame`.
+    """
 
     tracklet: str
     frame: int
     seed: int | None  # its last sound frame before that, whose mask the new tracklet starts from
+    back: bool = False
 
     @property
     def key(self) -> str:
@@ -44,6 +49,7 @@ class Tracklet:
     step: int  # 1 forwards, -1 backwards
     remembered: tuple[Mark, ...]  # the object's earlier prompts that it is given, oldest first
     seed: tuple[str, int] | None = None  # the stored tracklet and frame that a repair starts from
+    is_backfill: bool = False
 
     @property
     def prompt(self) -> Prompt:
@@ -73,9 +79,12 @@ class Stretch(NamedTuple):
 Layout = Mapping[str, Sequence[Stretch]]  # by object, both in order
 
 
-def with_repairs(layout: Layout, repairs: Iterable[Repair]) -> Layout:
+def with_repairs(layout: Layout, repairs: Sequence[Repair]) -> Layout:
     """Each repaired tracklet gives way to its successor, from the repair's frame on."""
-    by_key = {repair.tracklet: repair for repair in repairs}
+    if not repairs:
+        return layout
+    by_key = {repair.tracklet: repair for repair in repairs if not repair.back}
+    backfills = {repair.tracklet: repair.frame for repair in repairs if repair.back}
     successors: dict[str, Tracklet] = {}
 
     def split(start: int, stop: int, tracklet: Tracklet) -> list[Stretch]:
@@ -88,9 +97,21 @@ def with_repairs(layout: Layout, repairs: Iterable[Repair]) -> Layout:
         return split(start, edge, successor) + [Stretch(edge, stop, tracklet)] * (edge < stop)
 
     return {
-        name: [part for stretch in stretches for part in split(*stretch)]
+        name: [part for stretch in _backfilled(stretches, backfills) for part in split(*stretch)]
         for name, stretches in layout.items()
     }
+
+
+def _backfilled(stretches: Sequence[Stretch], backfills: Mapping[str, int]) -> Sequence[Stretch]:
+    """`backfills` has the first frame of each, by the tracklet of its prompt."""
+    filled = list(stretches[:1])
+    for before, after in pairwise(stretches):
+        own, first = after.tracklet, backfills.get(after.tracklet.key)
+        if first is not None and before.start <= first < before.stop == own.prompt.frame:
+            back = replace(own, key=digest([own.key, "back"]), step=-1, is_backfill=True)
+            filled[-1:] = [before._replace(stop=first), Stretch(first, before.stop, back)]
+        filled.append(after)
+    return filled
 
 
 def frames_by_tracklet(layout: Layout) -> dict[Tracklet, list[range]]:

@@ -15,8 +15,14 @@ import numpy as np
 from followspot.geometry import Box
 from followspot.masks import Mask
 from followspot.results import ObjectResult
-from followspot.runs.planning.plan import Plan
-from followspot.runs.planning.timeline import Repair, Tracklet, frames_by_tracklet, original
+from followspot.runs.planning.timeline import (
+    Layout,
+    Repair,
+    Timeline,
+    Tracklet,
+    frames_by_tracklet,
+    original,
+)
 from followspot.runs.storage.store import Contest, Store
 
 _MOSTLY = 0.5  # the share of an object that a mask must cover to be on it
@@ -108,12 +114,12 @@ class Contender:
         return {key for key in winners if not mask.overlap(visible.masks[key])}
 
 
-def find_repairs(plan: Plan, store: Store) -> tuple[Repair, ...]:
+def find_repairs(layout: Layout, store: Store) -> tuple[Repair, ...]:
     """Where each tracklet is out of date from: the first frame on which it left pixels to an
     object that no longer has them, or on which a later prompt's track took its own."""
     if not (contenders := store.contenders()):
         return ()
-    shown = frames_by_tracklet(plan.layout)
+    shown, timeline = frames_by_tracklet(layout), Timeline.of(layout)
     frames_of = defaultdict(list[range], {t.key: parts for t, parts in shown.items()})
     tracked = store.progress()
     suspects: dict[str, list[Contest]] = defaultdict(list)
@@ -141,7 +147,7 @@ def find_repairs(plan: Plan, store: Store) -> tuple[Repair, ...]:
             if is_prompt or not since * step <= frame * step <= last:
                 continue
             repair = Repair(tracklet.key, frame, None)
-            others = {each.tracklet for each in plan.timeline.at(frame)} - {original(tracklet.key)}
+            others = {each.tracklet for each in timeline.at(frame)} - {original(tracklet.key)}
             stored = page(frame // _PAGE_FRAMES)[frame]
             is_free = contest.won or _is_free(contest.box, stored, others)
             if is_free or (is_free is None and repair.key in tracked):
