@@ -1,7 +1,7 @@
 """What the tracker needs of a frame: its size, and the RGB pixels of any part."""
 
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -10,9 +10,9 @@ from followspot.errors import FollowspotError
 from followspot.geometry import Pixels
 
 MAX_PICTURE_SIDE = 16_384
+_PICTURE_NAMES = ("size", "crop", "thumbnail")  # far quicker to ask for than the protocol
 
 
-@runtime_checkable
 class Picture(Protocol):
     """A frame that may convert its colours only where it is looked at."""
 
@@ -56,7 +56,7 @@ def as_picture(frame: Pixels | Picture) -> Picture:
                 f"a frame is a uint8 RGB array (height, width, 3), not {frame.dtype} {frame.shape}"
             )
         frame = ArrayPicture(frame)
-    elif not isinstance(frame, Picture) or hasattr(frame, "getpixel"):
+    elif not all(hasattr(frame, name) for name in _PICTURE_NAMES) or hasattr(frame, "getpixel"):
         # Pillow's images have `size` and `crop` too, with another meaning.
         raise FollowspotError(f"a frame is a NumPy RGB array, not {type(frame).__name__}")
     check_picture_size(*frame.size)

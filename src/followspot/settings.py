@@ -19,9 +19,9 @@ FULL_SIDE = 1024
 SLOWEST_FPS, FASTEST_FPS = 10.0, 1000.0
 _PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"model": "tiny", "side": 224, "fine_side": 224, "prompt_side": 448}
-    | {"key_seconds": 0.8, "contact_seconds": 0.4, "max_drift": 0.6, "max_residual": 0.6},
+    | {"key_seconds": 1.2, "contact_seconds": 0.5, "max_drift": 0.9, "max_residual": 0.7},
     "balanced": {"model": "tiny", "side": 224, "fine_side": 448, "prompt_side": 672}
-    | {"key_seconds": 0.4, "contact_seconds": 0.15, "max_drift": 0.35, "max_residual": 0.4},
+    | {"key_seconds": 0.6, "contact_seconds": 0.15, "max_drift": 0.5, "max_residual": 0.4},
     "best": {"model": "tiny", "side": 224, "fine_side": 672, "prompt_side": 896}
     | {"key_seconds": 0.0, "contact_seconds": 0.1, "max_drift": 0.2, "max_residual": 0.4},
 }
@@ -65,6 +65,12 @@ class Settings:
     fine_side: int | None = _number(None, 128, 1024, step=32)
     prompt_side: int | None = _number(None, 128, 1024, step=32)
     context: float = _number(3.0, 1.5, 10)
+    least_context: float = _number(1.7, 1, 10)
+    fine_context: float = _number(0.75, 0.1, 10)
+    large_size: float = _number(90.0, 1, 20_000)
+    snug: float = _number(1.35, 1, 10)
+    stretch: float = _number(0.6, 0, 1)
+    least_magnification: float = _number(0.7, 0.01, 10)
     evidence: float = _number(3.5, -20, 20)
     learn_evidence: float = _number(6.0, -20, 40)
     learn_margin: float = _number(2.0, 0, 40)
@@ -74,9 +80,11 @@ class Settings:
     gallery_size: int = _number(16, 2, 256)
     eager_seconds: float = _number(0.5, 0, 3600)
     search_seconds: float = _number(0.13, 0, 60)
-    lead_seconds: float = _number(0.3, 0, 60)
     lead_evidence: float = _number(0.0, -20, 20)
+    lead_seconds: float = _number(0.6, 0, 60)
+    lead_nearness: float = _number(0.6, 0, 1)
     glance_evidence: float = _number(-2.5, -20, 20)
+    jump_nearness: float = _number(0.2, 0, 1)
     jump_seconds: float = _number(0.11, 0, 3600)
     cut_threshold: float = _number(0.2, 0, 2)
 
@@ -99,14 +107,21 @@ class Settings:
     distractor_likeness: float = _number(0.8, 0, 1)
     distractor_seconds: float = _number(1.0, 0, 3600)
     distractor_range: float = _number(1.5, 0, 100)
+    distractor_size_ratio: float = _number(2.2, 1, 100)
+    neighbourhood: float = _number(0.9, 0, 10)
+    merge_swelling: float = _number(1.55, 1, 100)
     twin_evidence: float = _number(-1.0, -20, 40)
     mark_advantage: float = _number(1.5, 0, 20)
 
     # Key frames
     key_seconds: float | None = _number(None, 0, 60)
     contact_seconds: float | None = _number(None, 0, 60)
-    key_evidence: float = _number(9.5, -20, 40)
+    key_evidence: float = _number(9.0, -20, 40)
     key_shrinkage: float = _number(0.2, 0, 1)
+    key_memories: int = _number(4, 2, 7)
+    key_swelling: float = _number(1.25, 1, 100)
+    tiny_size: float = _number(16.0, 1, 20_000)
+    steady_size: float = _number(50.0, 1, 20_000)
     rest_seconds: float = _number(1.0, 0, 3600)
     rest_distance: float = _number(0.06, 0, 1)
     contact_distance: float = _number(0.1, 0, 10)

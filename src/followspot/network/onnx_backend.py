@@ -3,7 +3,7 @@
 import heapq
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any, NamedTuple, get_args
 
@@ -50,6 +50,8 @@ class GraphNetwork(Network):
 
     def run(self, calls: Sequence[Call]) -> list[Outputs]:
         """Calls of any stages and sizes run side by side, where that is quicker than in turn."""
+        if len(calls) == 1 and self._may_wait(calls[0]):
+            return [(_Later(self._workers.submit(self._run, calls[0], 1), calls[0].cells ** 2),)]
         in_turn, side_by_side = plan_threads(calls, self._threads)
         outputs = {
             index: self._run(calls[index], team_size(calls[index].cells * STRIDE, self._threads))
@@ -58,6 +60,11 @@ class GraphNetwork(Network):
         alone = self._workers.map(lambda index: self._run(calls[index], 1), side_by_side)
         outputs.update(zip(side_by_side, alone, strict=True))
         return [outputs[index] for index in range(len(calls))]
+
+    def _may_wait(self, call: Call) -> bool:
+        """No memory is read before the next look, so a thread makes it while the host goes on."""
+        is_small = call.cells * STRIDE <= SMALL_SIDE
+        return call.stage == "memorise" and is_small and self._threads > 1
 
     def _run(self, call: Call, threads: int) -> Outputs:
         inputs = {
@@ -91,6 +98,19 @@ class GraphNetwork(Network):
             return open_session(path, options, without=["SkipLayerNormFusion"])
         except Exception as error:  # its errors share no base class
             raise FollowspotError(f"could not load {path}: {error}") from error
+
+
+class _Later:
+    """A call's only output, which another thread is still computing."""
+
+    def __init__(self, outputs: Future[Outputs], length: int) -> None:
+        self._outputs, self._length = outputs, length
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self._outputs.result()[0], dtype, copy=copy)
+
+    def __len__(self) -> int:
+        return self._length
 
 
 class ThreadPlan(NamedTuple):

@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from followspot.geometry import Box
-from followspot.masks import Mask
+from followspot.geometry import Box, Window
+from followspot.masks import Mask, largest_piece, solidity_of
 from followspot.methods.base import PROMPT_ROW, Memory, Recall, Score, State
 from followspot.methods.prototypes import unit
 from followspot.methods.steady import SteadyShape
@@ -25,9 +25,10 @@ from followspot.tracking.marks.decoding import decode_marks
 from followspot.tracking.segmenter import Segmentation, Segmenter
 from followspot.tracking.windows import close_window
 
-NEIGHBOURHOOD = 0.9  # of the object's size: look-alikes are looked for this far from its box
 NEAR = 0.1  # the least nearness of a mask that a distractor bids for
-SIZE_RATIO = 2.2  # the most by which a new distractor's area differs from the object's
+IN_VIEW = 0.8  # of its box: with this much in its marked object's window, it looks through that
+LEAST_OVERLAP = 0.15  # of its expected mask, with one that it would share with its marked object
+ONE_BODY = 0.7  # a mask more solid than this lacks the bays between two bodies that touch
 LOST_RESIDUAL = 0.55  # at which flow no longer says where a distractor is
 PEAK = 0.45  # of the object's own likeness, that a place needs to be decoded
 PLACES = 2  # that are decoded on one frame
@@ -68,20 +69,31 @@ class Distractor(State):
         seen, expected = list(rivals), motion.expected_mask
         if looks_too:
             self.has_looked = True
-            window = close_window(motion.expected.centre, motion.extent, frame.size, settings)
-            encoding = yield from frame.encode(window._replace(side=settings.sides.usual))
+            encoding = yield from frame.encode(self._window(frame, rivals))
             newest_first = enumerate(reversed(self.memories), 1)
             recall = Recall(
                 list(zip(self.memories, (PROMPT_ROW, 0), strict=False)),
                 [(memory.pointer, age / settings.recent_pointers) for age, memory in newest_first],
             )
             policy = SteadyShape(settings)
-            seen.append((yield from segmenter.segment(frame, encoding, recall, policy, motion)))
+            centre = motion.expected.centre
+            seen.append(
+                (yield from segmenter.segment(frame, encoding, recall, policy, motion, centre))
+            )
         found = [each for look in seen if (each := identity.weigh(look, expected))]
         found = [each for each in found if self._may_hold(each.mask, own)]
         for each in found:
             each.score -= settings.mark_advantage
         return replace(identity.bid(name), hypotheses=found, is_distractor=True)
+
+    def _window(self, frame: EncodedFrame, rivals: Sequence[Segmentation]) -> Window:
+        """One that is encoded already saves two thirds of a look."""
+        motion, settings = self.identity.motion, self.identity.settings
+        box, side = motion.expected, settings.sides.usual
+        for window in (each.window for each in rivals if each.window.side == side):
+            if (inside := box.intersection(window.box)) and inside.area > IN_VIEW * box.area:
+                return window
+        return close_window(box.centre, motion.extent, frame.size, settings)._replace(side=side)
 
     def _may_hold(self, mask: Mask, own: Identity) -> bool:
         """It never searches, so it is where it was heading or nowhere.
@@ -92,17 +104,25 @@ class Distractor(State):
         motion, theirs = self.identity.motion, own.motion
         near = motion.nearness(mask.box)
         if own.state == "tracked" and near < theirs.nearness(mask.box):
-            return near > NEAR and has_room(mask.area, motion.usual_area, theirs.usual_area)
+            # An object that comes closer outgrows its usual area, but not all at once.
+            area, expected = max(theirs.usual_area, theirs.area), motion.expected_mask
+            is_on_it = mask.overlap(expected) > LEAST_OVERLAP * expected.area
+            return is_on_it and has_room(mask.area, motion.usual_area, area)
         return near > NEAR
 
-    def commit(self, segmenter: Segmenter, frame: EncodedFrame, award: Award) -> Step[None]:
+    def commit(
+        self, segmenter: Segmenter, frame: EncodedFrame, award: Award, is_in_the_way: bool
+    ) -> Step[None]:
+        """`is_in_the_way` says that it holds much of its marked object's best mask."""
         identity, hypothesis = self.identity, award.hypothesis
         if not (hypothesis and award.mask and hypothesis.segmentation):
             if self.has_looked:  # otherwise nothing is known of it, and it keeps its course
                 self.template = None
                 identity.miss(award.host, award.rivals)
             return
-        self.mask, self.merged = award.mask, 0.0 if award.is_whole else self.merged
+        self.mask = award.mask
+        if award.is_whole and not is_in_the_way:
+            self.merged = 0.0
         self.template = (
             None if award.touching else FlowTemplate(frame.picture, award.mask, bends=False)
         )
@@ -110,6 +130,28 @@ class Distractor(State):
         identity.gallery.learn(hypothesis.segmentation.signature)
         seen = hypothesis.segmentation.limited_to(award.mask)
         self.memories[1:] = [(yield from segmenter.memorise(frame, seen, 0, binary=False))]
+
+
+def likeness_of(features: float, colours: float) -> float:
+    """Colours vary more between two of a kind than features do."""
+    return min(features, 0.2 + colours)
+
+
+def size_ratio(area: float, other: float) -> float:
+    return max(area / other, other / area)
+
+
+def excess_of(seen: Segmentation, expected: Mask, usual_area: float) -> Segmentation | None:
+    """The largest part of a mask beyond the expected one, where the two are like two bodies."""
+    mask = seen.chosen.mask
+    if mask is None or mask.overlap(expected) < 0.4 * expected.area:
+        return None
+    if solidity_of(mask) > ONE_BODY:  # such as a car that turns broadside
+        return None
+    margin = max(round(0.12 * math.sqrt(usual_area)), 1)  # pixels, by which a prediction is off
+    near = cv2.dilate(expected.within(mask.box).view(np.uint8), np.ones((2 * margin + 1,) * 2))
+    rest = Mask.from_array(mask.crop & (near == 0), mask.x, mask.y, mask.frame_size)
+    return seen.limited_to(largest_piece(rest)) if rest else None
 
 
 def follow(segmenter: Segmenter, frame: EncodedFrame, seen: Segmentation) -> Step[Distractor]:
@@ -129,7 +171,7 @@ def look_alikes_beside(
     assert mask is not None
     prompts = [
         Prompt(box=Box.around(*place, *mask.box[2:]), points=[place])
-        for place in _likely_places(own, mask.box, known)
+        for place in _likely_places(own, mask.box, known, settings.neighbourhood)
     ]
     decoded = yield from together(decode_marks(segmenter, frame, own.window, p) for p in prompts)
 
@@ -137,7 +179,9 @@ def look_alikes_beside(
         theirs, ours = seen.signature, own.signature
         if theirs.contrast < LEAST_CONTRAST:
             return 0.0
-        return float(min(theirs.features @ ours.features, 0.2 + theirs.colours @ ours.colours))
+        return likeness_of(
+            float(theirs.features @ ours.features), float(theirs.colours @ ours.colours)
+        )
 
     found: list[Segmentation] = []
     taken = list(known)
@@ -147,7 +191,7 @@ def look_alikes_beside(
             for each in candidates
             if each.quality > settings.good_quality
             and each.mask
-            and 1 / SIZE_RATIO < each.mask.area / mask.area < SIZE_RATIO
+            and size_ratio(each.mask.area, mask.area) < settings.distractor_size_ratio
             and sum(map(each.mask.overlap, taken)) < 0.05 * each.mask.area
             and each.mask.box.iou(mask.box) < 0.2
         ]
@@ -158,7 +202,9 @@ def look_alikes_beside(
     return found
 
 
-def _likely_places(own: Segmentation, box: Box, known: Sequence[Mask]) -> list[tuple[float, float]]:
+def _likely_places(
+    own: Segmentation, box: Box, known: Sequence[Mask], reach: float
+) -> list[tuple[float, float]]:
     """Where the window's features are most like the object's, away from the known masks."""
     window, cells, inside = own.window, own.encoding.cells, own.chosen.cells
     features = unit(own.encoding.features)
@@ -170,7 +216,7 @@ def _likely_places(own: Segmentation, box: Box, known: Sequence[Mask]) -> list[t
         if mask.box.intersection(window.box):
             covered += coverage(mask, window, cells)
     free = cv2.dilate(covered, np.ones((3, 3), np.uint8)) < 0.3
-    margin = 2 * NEIGHBOURHOOD * math.sqrt(box.area)
+    margin = 2 * reach * math.sqrt(box.area)
     around = Box.around(*box.centre, box.w + margin, box.h + margin)
     (left, top), (right, bottom) = (
         window.corners_of(around, cells).round().astype(int).clip(0, cells)

@@ -27,6 +27,8 @@ class Identity(State):
         self.state: TrackState = "tracked"
         self.covered = 0.0  # seconds for which it may still be under the object that hid it
         self.cut = False  # whether the scene has changed since the last sighting
+        self.lead: Box | None = None  # the newest of a chain of refused masks since that sighting
+        self.lead_age = 0.0  # seconds
 
     @property
     def place(self) -> Box | None:
@@ -62,7 +64,7 @@ class Identity(State):
     def see(self, mask: Mask, state: TrackState, touching: bool) -> None:
         """End a frame with a mask."""
         self.motion.update(mask, jumped=self.cut, whole=not touching)
-        self.state, self.cut, self.covered = state, False, 0.0
+        self.state, self.cut, self.covered, self.lead = state, False, 0.0, None
 
     def miss(self, host: Box | None, rivals: Sequence[Box]) -> None:
         """End a frame with none. An object that a `host` has covered goes along with that one."""
@@ -75,7 +77,25 @@ class Identity(State):
             motion.stay_within(host)
         else:
             self.covered = 0.0
-        self.state = "hidden"
+        self.state, self.lead_age = "hidden", self.lead_age + motion.step
+        if self.lead_age > self.settings.lead_seconds or self.cut:
+            self.lead = None
+
+    def refuse(self, hypothesis: Hypothesis) -> None:
+        """Note a mask that was nearly taken. If it goes on from the last, it becomes the lead.
+
+        An object that has turned round is unlike itself, but it is found again and again.
+        """
+        box, settings = hypothesis.mask.box, self.settings
+        nearness = max(self.motion.nearness(box), self._near_lead(box))
+        is_fair = settings.lead_evidence < hypothesis.score + settings.evidence <= settings.evidence
+        if is_fair and nearness > settings.lead_nearness and not self.cut:
+            self.lead, self.lead_age = box, 0.0
+
+    def _near_lead(self, box: Box) -> float:
+        if self.lead is None or self.cut:
+            return 0.0
+        return math.exp(-((math.dist(self.lead.centre, box.centre) / self.motion.size) ** 2))
 
     def _cues(self, seen: Segmentation, mask: Mask) -> dict[str, float]:
         motion, state = self.motion, "unsure" if self.covered else self.state
@@ -97,6 +117,7 @@ class Identity(State):
             "near_unsure": near * (state == "unsure"),
             # A neighbour is then the likelier find, so the place must be exact.
             "near_hidden": near**3 / math.sqrt(max(30 * motion.unseen, 1)) * (state == "hidden"),
+            "lead": self._near_lead(mask.box) * seen.chosen.quality**2,
             "far": far,
             "out_of_reach": float(far > 1),
             "cut": float(self.cut),

@@ -12,7 +12,7 @@ from followspot.tracking.evidence import EVEN_EVIDENCE
 from followspot.tracking.fitted import sigmoid
 from followspot.tracking.frames import EncodedFrame
 from followspot.tracking.hypotheses import Award, Bid, Hypothesis
-from followspot.tracking.keyframes import KeyFrame
+from followspot.tracking.keyframes import KeyFrame, first_interval
 from followspot.tracking.marks.decoding import Marked
 from followspot.tracking.neighbours import Neighbours
 from followspot.tracking.search import Search
@@ -20,7 +20,6 @@ from followspot.tracking.segmenter import Segmentation, Segmenter
 from followspot.tracking.tracklet import Proposal, Tracklet
 from followspot.tracking.windows import close_window, is_cut_off
 
-NEAR = 0.2  # a sighting with less nearness than this has to be confirmed
 CARRIED_OVERLAP = 0.7  # a look's usual IoU with the expected mask, for a carried one to rank by
 RISE, FALL = 0.5, 0.15  # the share of the way by which one look moves the usual score
 UNSURE_CREDIT = 2.2  # about what an unsure track's own continuity adds, which confirms nothing
@@ -37,6 +36,7 @@ class FocusTracklet(Tracklet):
         self.key = KeyFrame(frame.picture, marked.mask, score, 0.0) if self.carries else None
         self.seeker = Search(settings)
         self.seeker.learn(marked.segmentation.encoding, marked.mask.box, self.identity.motion.size)
+        self.has_distractors = segmenter.method.distractors and settings.max_distractors > 0
         self.neighbours = Neighbours(settings, self.identity)
         self.usual_score = 0.0  # of its recent looks
         self.unconfirmed = 0.0  # seconds left before a rediscovered object is trusted
@@ -65,6 +65,8 @@ class FocusTracklet(Tracklet):
         elif not self.carries or identity.state != "hidden" or self.seeker.looks_home:
             yield from self._look_home(segmenter, frame, proposal)
             looks = proposal.looks[-1:]
+            if self.has_distractors:
+                yield from self.neighbours.split(segmenter, frame, proposal, others)
             yield from self.neighbours.bid(segmenter, frame, proposal, looks, identity.place)
             for bid in proposal.distractors:
                 if bid.is_covered or proposal.bid.is_covered:
@@ -108,12 +110,12 @@ class FocusTracklet(Tracklet):
         fixed: Sequence[Mask],
     ) -> Step[ObjectResult]:
         award = awards[proposal.bid]
-        unconfirmed, is_trusted = self._still_unconfirmed(award), self._trusts(award)
+        unconfirmed = self._still_unconfirmed(award)
         result = yield from super().commit(segmenter, frame, proposal, awards, fixed)
         self.unconfirmed = max(unconfirmed - frame.seconds, 0)
         if not result.carried:
-            self._learn(frame, proposal, award, is_trusted)
-        if proposal.looks and segmenter.method.distractors and self.settings.max_distractors:
+            self._learn(frame, proposal, award)
+        if proposal.looks and self.has_distractors:
             yield from self.neighbours.commit(segmenter, frame, proposal, awards, fixed)
         return result
 
@@ -150,7 +152,8 @@ class FocusTracklet(Tracklet):
         surplus = self._evidence(award.hypothesis) - self.settings.sure_evidence
         if surplus >= UNSURE_CREDIT:
             return 0.0
-        if self.identity.cut or self.identity.motion.nearness(award.mask.box) < NEAR:
+        nearness = 0.0 if self.identity.cut else self.identity.motion.nearness(award.mask.box)
+        if nearness < self.settings.jump_nearness:
             return self.settings.confirm_seconds if surplus < 0 else 0.0
         return self.unconfirmed
 
@@ -177,9 +180,9 @@ class FocusTracklet(Tracklet):
         proposal: Proposal,
         erased: Sequence[Mask] = (),
     ) -> Step[None]:
-        """Where flow, or else the motion model, puts the object."""
+        """Where flow, a lead, or else the motion model puts the object."""
         motion, expected = self.identity.motion, proposal.bid.expected
-        centre = (expected.box if expected else motion.expected).centre
+        centre = (self.identity.lead or box_of(expected) or motion.expected).centre
         place = Box.around(*centre, *motion.extent[2:])
         yield from self._look_closely(segmenter, frame, proposal, place, erased)
 
@@ -218,9 +221,7 @@ class FocusTracklet(Tracklet):
             place = Box.around(*box.centre, math.sqrt(box.w * usual.w), math.sqrt(box.h * usual.h))
             yield from self._look_closely(segmenter, frame, proposal, place, erased)
 
-    def _learn(
-        self, frame: EncodedFrame, proposal: Proposal, award: Award, is_trusted: bool
-    ) -> None:
+    def _learn(self, frame: EncodedFrame, proposal: Proposal, award: Award) -> None:
         """From a frame that was not carried."""
         identity, settings, won = self.identity, self.settings, award.hypothesis
         earlier, self.key = self.key, None
@@ -229,9 +230,8 @@ class FocusTracklet(Tracklet):
             new = (
                 h for h in proposal.bid.hypotheses if all(h.mask.box.iou(at) < 0.3 for at in twins)
             )
-            refused = max(new, key=lambda each: each.score, default=None)
-            if refused and settings.lead_evidence < self._evidence(refused) <= settings.evidence:
-                self.seeker.lead = refused.mask.box
+            if refused := max(new, key=lambda each: each.score, default=None):
+                identity.refuse(refused)
             return
         seen, evidence = won.segmentation, self._evidence(won)
         if identity.state != "tracked":
@@ -240,14 +240,17 @@ class FocusTracklet(Tracklet):
         self.usual_score += (RISE if change > 0 else FALL) * change
         if seen.chosen.quality <= settings.good_quality:
             return
-        if is_trusted and evidence >= settings.learn_evidence:
+        if proposal.is_trusted and evidence >= settings.learn_evidence:
             identity.gallery.learn(seen.signature)
             if evidence >= settings.key_evidence and not identity.motion.faded:
                 self.seeker.learn(seen.encoding, award.mask.box, identity.motion.size)
         # Distractors do not bid on carried frames, where a share would pass for the whole object.
-        is_shared = proposal.distractors and not award.is_whole
+        is_disputed = not award.is_whole or award.contested > settings.max_overlap
+        is_shared = proposal.distractors and is_disputed
         if self.carries and not is_shared and evidence >= settings.key_evidence:
             interval = (
-                earlier.next_interval(proposal.carried, award.mask, settings) if earlier else 0
+                earlier.next_interval(proposal.carried, award.mask, settings)
+                if earlier
+                else first_interval(award.mask, settings)
             )
             self.key = KeyFrame(frame.picture, award.mask, won.score, interval)

@@ -11,9 +11,7 @@ from followspot.tracking.flow import Carried, FlowTemplate
 from followspot.tracking.frames import EncodedFrame
 
 LOST = 1.5  # times the greatest residual that is accepted
-MAX_SWELLING = 1.25  # a carried mask whose area changes more is being stretched over something
-TINY = 16.0  # pixels; under this size, a mask is much ground and flow may follow that
-STEADY = 50.0  # pixels; past this size, masks are steadier and less drift is tolerated
+FIRST_INTERVAL = 0.25  # of the longest, for each unit of tolerated drift
 
 
 class KeyFrame(State):
@@ -38,18 +36,30 @@ class KeyFrame(State):
         """`longest` limits the interval, but not that of an object at rest."""
         assert settings.max_residual is not None
         swelling = abs(math.log(carried.mask.area / self.template.mask.area))
-        if carried.residual > settings.max_residual or swelling > math.log(MAX_SWELLING):
+        if carried.residual > settings.max_residual or swelling > math.log(settings.key_swelling):
             return False
         if carried.travel < settings.rest_distance and carried.residual < settings.max_residual / 4:
             return self.age < settings.rest_seconds
         return self.age < min(self.interval, longest) - 1e-6
 
     def next_interval(self, carried: Carried | None, seen: Mask, settings: Settings) -> float:
-        assert settings.max_drift is not None and settings.key_seconds is not None
+        assert settings.key_seconds is not None
         if seen.area < (1 - settings.key_shrinkage) * self.template.mask.area:
             return 0.0  # it is going behind something, which flow ignores
         drift = 1 - carried.mask.iou(seen) if carried else 1.0
-        size = math.sqrt(seen.area)
-        tolerated = settings.max_drift * min(STEADY / size, 1) ** 1.35
-        longest = settings.key_seconds * min(size / TINY, 1) ** 2
+        size, tolerated = math.sqrt(seen.area), _tolerated_drift(seen, settings)
+        # A tiny mask is much ground, which flow may follow.
+        longest = settings.key_seconds * min(size / settings.tiny_size, 1) ** 2
         return min(self.age * min(max(tolerated / max(drift, 1e-3), 0.5), 2.5), longest)
+
+
+def first_interval(seen: Mask, settings: Settings) -> float:
+    """In seconds, while nothing is known of the drift."""
+    assert settings.key_seconds is not None
+    return FIRST_INTERVAL * settings.key_seconds * _tolerated_drift(seen, settings)
+
+
+def _tolerated_drift(seen: Mask, settings: Settings) -> float:
+    """Less for a large object, whose masks are steadier from one look to the next."""
+    assert settings.max_drift is not None
+    return settings.max_drift * min(settings.steady_size / math.sqrt(seen.area), 1) ** 1.7

@@ -20,11 +20,11 @@ class MotionModel(State):
 
     def __init__(self, mask: Mask, settings: Settings) -> None:
         self.settings = settings
-        self.box = mask.box  # the last sighting
+        self.box, self.area = mask.box, mask.area  # of the last sighting
         self.usual = self.extent = Box(0, 0, *mask.box[2:])  # its shape, and the one to frame
         self.outline = mask  # the last that showed just the whole object
         self.usual_area, self.proportions = float(mask.area), proportions_of(mask)
-        self.velocity = np.zeros(2)
+        self.velocity, self.has_moved = np.zeros(2), False  # which is when it is first known
         self.unseen = 0.0  # since the last sighting
         self.step = 0.0  # since the last frame
 
@@ -52,14 +52,16 @@ class MotionModel(State):
         self.usual_area += rate * (mask.area - self.usual_area)
         if whole:
             self.proportions = self.proportions + rate * (proportions_of(mask) - self.proportions)
-        self.box, self.unseen = box, 0.0
+        self.box, self.area, self.unseen = box, mask.area, 0.0
 
     def _steer(self, box: Box, trust: float) -> Box:
         """Update the velocity, and give the box at its filtered place. `trust` is the gain."""
         on_course = np.add(self.box.centre, self.velocity * self._coasted)
         surprise = trust * (box.centre - on_course)
         travelled = on_course + trust * surprise - self.box.centre
-        self.velocity = (self.velocity + travelled / self.unseen) / 2
+        measured = travelled / self.unseen
+        self.velocity = (self.velocity + measured) / 2 if self.has_moved else measured
+        self.has_moved = True
         x, y = (on_course + surprise).tolist()
         return Box.around(x, y, box.w, box.h) if trust < 1 else box
 

@@ -1,6 +1,5 @@
 """One marked object's distractors: when they are born, what they bid, and when they are dropped."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 from followspot.geometry import Box
@@ -8,7 +7,14 @@ from followspot.masks import Mask
 from followspot.methods.base import State
 from followspot.settings import Settings
 from followspot.tracking.batching import Step, together
-from followspot.tracking.distractors import SIZE_RATIO, Distractor, follow, look_alikes_beside
+from followspot.tracking.distractors import (
+    Distractor,
+    excess_of,
+    follow,
+    likeness_of,
+    look_alikes_beside,
+    size_ratio,
+)
 from followspot.tracking.evidence import Identity
 from followspot.tracking.frames import EncodedFrame
 from followspot.tracking.hypotheses import Award, Bid
@@ -16,6 +22,7 @@ from followspot.tracking.segmenter import Segmentation, Segmenter
 from followspot.tracking.tracklet import Proposal
 
 SAME_NEARNESS = 0.3
+STEADY_AREA = 1.28  # the factor within which a mask has its object's usual area
 
 
 class Neighbours(State):
@@ -52,6 +59,29 @@ class Neighbours(State):
             bid.hypotheses += earlier.hypotheses
         proposal.distractors = bids
 
+    def split(
+        self, segmenter: Segmenter, frame: EncodedFrame, proposal: Proposal, others: Sequence[Box]
+    ) -> Step[None]:
+        """A mask that has swollen at once, by a part like the object, has met a new neighbour."""
+        motion, settings, expected = self.own.motion, self.settings, proposal.bid.expected
+        first = next(iter(proposal.bid.hypotheses), None)
+        if not (first and first.segmentation and expected) or self.own.is_lost:
+            return
+        usual = motion.usual_area
+        was_whole = size_ratio(motion.outline.area, usual) < STEADY_AREA
+        is_swollen = first.mask.area > settings.merge_swelling * max(usual, expected.area)
+        is_alone = not any(map(first.mask.box.intersection, [*others, *self.places]))
+        if not (was_whole and is_swollen and is_alone):
+            return
+        part = excess_of(first.segmentation, expected, usual)
+        if part and part.chosen.mask and self._is_its_size(part.chosen.mask.area):
+            features, colours, _ = self.own.gallery.likeness(part.signature)
+            if likeness_of(features, colours) >= settings.distractor_likeness:
+                new = yield from follow(segmenter, frame, part)
+                theirs = new.identity.motion
+                theirs.usual_area, theirs.proportions = usual, motion.proportions
+                self.distractors.append(new)
+
     def commit(
         self,
         segmenter: Segmenter,
@@ -61,9 +91,15 @@ class Neighbours(State):
         fixed: Sequence[Mask],
     ) -> Step[None]:
         """After the object's own commit, on a frame where it looked."""
-        motion, won = self.own.motion, awards[proposal.bid].hypothesis
+        motion, award = self.own.motion, awards[proposal.bid]
+        won, blocker = (
+            award.hypothesis,
+            award.rival if award.contested > self.settings.max_overlap else None,
+        )
         pairs = zip(self.distractors, proposal.distractors, strict=False)
-        yield from together(each.commit(segmenter, frame, awards[bid]) for each, bid in pairs)
+        yield from together(
+            each.commit(segmenter, frame, awards[bid], bid is blocker) for each, bid in pairs
+        )
         marked = [
             *fixed,
             *(a.mask for bid, a in awards.items() if a.mask and not bid.is_distractor),
@@ -75,7 +111,8 @@ class Neighbours(State):
             if each.identity.state == "tracked" and not each.identity.motion.unseen
         ]
         found = self._twins(proposal, known)[:1]
-        if won and won.segmentation and self.own.state == "tracked" and not found:
+        # Beside a doubtful mask, the look-alike may be the object itself.
+        if won and won.segmentation and proposal.is_trusted and not found:
             taken = [*known, won.mask]  # what it lost of its mask is no new neighbour
             found = yield from look_alikes_beside(segmenter, frame, won.segmentation, taken)
         for new in (yield from together(follow(segmenter, frame, each) for each in found)):
@@ -116,7 +153,7 @@ class Neighbours(State):
             if each.segmentation
             and each.cues["out_of_reach"]
             and each.score + self.settings.evidence > self.settings.twin_evidence
-            and self._size_ratio(each.mask.area) < SIZE_RATIO
+            and self._is_its_size(each.mask.area)
             and not any(map(each.mask.overlap, known))
         ]
 
@@ -135,7 +172,8 @@ class Neighbours(State):
         area = max(distractor.identity.motion.usual_area, mask.area)
         # One that only ever gets a share may be sitting on the object itself.
         missed = max(unseen, distractor.merged)
-        return missed <= settings.distractor_seconds and self._size_ratio(area) < 1.5 * SIZE_RATIO
+        return missed <= settings.distractor_seconds and self._is_its_size(area, slack=1.5)
 
-    def _size_ratio(self, area: float) -> float:
-        return math.exp(abs(math.log(area / self.own.motion.usual_area)))
+    def _is_its_size(self, area: float, slack: float = 1.0) -> bool:
+        ratio = size_ratio(area, self.own.motion.usual_area)
+        return ratio < slack * self.settings.distractor_size_ratio

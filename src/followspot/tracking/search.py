@@ -2,8 +2,7 @@
 
 Three sources take turns. Template matching finds a small object in a large frame at once, if it
 looks as it did. Its colours find it in another pose. A sweep of wide windows covers the whole
-frame in the end, however the object has changed. A lead, which is a mask that was nearly
-accepted, is looked at again on the next frame: it may be the object coming into view.
+frame in the end, however the object has changed.
 """
 
 import math
@@ -26,7 +25,6 @@ TEMPLATE_MARGIN = 0.2  # of the object's size, on each side
 COLOUR_DISTANCE = 64  # levels of difference that cost as much as losing all correlation
 REFUSED_PLACES = 5  # proposals that are not made again until as many others have been
 _KINDS = ("newest", "colours", "prompted", "colours")  # of proposals, in turn
-PATIENCE_RATE = 0.04  # seconds regained a second
 _PLAIN = 16.0  # a sum of squared levels
 
 
@@ -35,8 +33,6 @@ class Search(State):
         self.settings = settings
         self.lost = 0.0  # seconds since the object was last tracked, or since a cut
         self.after_cut = False
-        self.lead: Box | None = None  # something that was nearly taken for the object
-        self.patience = settings.lead_seconds  # seconds of frames that may be spent on leads
         self.turn: int | None = None  # counts the frames that search; None on the others
         self.turns, self.due = 0, 0.0
         self.templates: list[tuple[Pixels, float]] = []  # each with its scale; prompted, newest
@@ -47,11 +43,10 @@ class Search(State):
         """Start a frame. A search is eager at first, and then costs no more than tracking does."""
         if was_tracked or is_cut:
             self.lost, self.turns, self.due, self.after_cut = 0.0, 0, 0.0, is_cut
-            self.refused, self.sweeps, self.proposals, self.lead = [], 0, 0, None
+            self.refused, self.sweeps, self.proposals = [], 0, 0
         else:
             self.lost += seconds
         self.turn = None
-        self.patience = min(self.patience + PATIENCE_RATE * seconds, self.settings.lead_seconds)
         # An eager search takes 30 turns a second, whatever the frame rate.
         pause = 1 / 30 if self._is_eager else self.settings.search_seconds
         if self.lost >= self.due - 1e-6:
@@ -75,9 +70,6 @@ class Search(State):
         """Where else to look on this frame. `held` is an unconfirmed sighting."""
         motion, hurried = identity.motion, self._is_eager and not held
         span = self.settings.context * motion.size
-        if self.lead and self.patience >= frame.seconds:
-            lead, self.lead, self.patience = self.lead, None, self.patience - frame.seconds
-            yield Box.around(*lead.centre, PROPOSAL_SPAN * span, PROPOSAL_SPAN * span)
         if (turn := self.turn) is None:
             return
         if hurried and turn < 2 and not self.after_cut:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from followspot.geometry import Box, Floats, Window
-from followspot.masks import Mask, box_of, lobes_of
+from followspot.masks import Mask, box_of
 from followspot.methods import samite
 from followspot.methods.base import Candidate, MaskPolicy, Memory, Recall, Score
 from followspot.methods.catalogue import Method
@@ -45,21 +45,6 @@ class Segmentation:
 
     def choosing(self, candidate: Candidate, score: Score) -> "Segmentation":
         return replace(self, chosen=candidate, score=score)
-
-    def lobes(self) -> list["Segmentation"]:
-        """The chosen mask in up to three parts, as two animals that touch would be."""
-        chosen, parts = self.chosen, []
-        for lobe in lobes_of(chosen.window_logits > 0, 3):
-            grid = chosen.logits.shape
-            others = cv2.resize(
-                ((chosen.window_logits > 0) & ~lobe).astype(np.float32),
-                grid,
-                interpolation=cv2.INTER_AREA,
-            )
-            own = cv2.resize(lobe.astype(np.float32), grid, interpolation=cv2.INTER_AREA)
-            logits = np.where(others > own, np.minimum(chosen.logits, TAKEN_LOGIT), chosen.logits)
-            parts.append(replace(self, chosen=replace(chosen, logits=logits)))
-        return parts
 
     def limited_to(self, mask: Mask) -> "Segmentation":
         """So that a memory does not hold another object's pixels."""

@@ -33,6 +33,7 @@ class Proposal:
     looks: list[Segmentation] = field(default_factory=list)
     carried: Carried | None = None
     is_cut: bool = False
+    is_trusted: bool = False  # whether its award is fit to learn from; set by the commit
     prompted: "Tracklet | None" = None  # the one that a prompt on this frame has started
     distractors: list[Bid] = field(default_factory=list)  # in the order of the tracklet's
 
@@ -119,7 +120,8 @@ class Tracklet(State):
         hypothesis, state = award.hypothesis, self._next_state(award)
         risk = risk_of(award, identity, proposal.is_cut)
         if not award.is_carried and (proposal.looks or award.mask):
-            yield from self._remember(segmenter, frame, proposal, award, self._trusts(award))
+            proposal.is_trusted = self._trusts(award)
+            yield from self._remember(segmenter, frame, proposal, award)
         if award.mask:
             identity.see(award.mask, state, award.touching)
         else:
@@ -160,7 +162,7 @@ class Tracklet(State):
         return seen
 
     def _offer(self, proposal: Proposal, seen: Segmentation) -> None:
-        """The method's choice, and below it the other good masks of the look."""
+        """The method's choice, and the look's other good masks, for when a rival takes that."""
         if (first := self._weigh(proposal, seen)) is None:
             return
         proposal.bid.hypotheses.append(first)
@@ -176,6 +178,7 @@ class Tracklet(State):
                 and (other := self._weigh(proposal, seen.choosing(candidate, score)))
             ):
                 other.score = ceiling = min(other.score, ceiling - 0.5)
+                other.overlap = min(other.overlap, first.overlap)  # or a stale shape would win
                 proposal.bid.hypotheses.append(other)
 
     def _weigh(self, proposal: Proposal, seen: Segmentation) -> Hypothesis | None:
@@ -197,22 +200,17 @@ class Tracklet(State):
         return award.mask is not None
 
     def _remember(
-        self,
-        segmenter: Segmenter,
-        frame: EncodedFrame,
-        proposal: Proposal,
-        award: Award,
-        trusted: bool,
+        self, segmenter: Segmenter, frame: EncodedFrame, proposal: Proposal, award: Award
     ) -> Step[None]:
         seen = final_look(segmenter, proposal, award)
         proposal.recall = proposal.recall or self.memories.recall(self.age)
         self.window, self.looked_at = seen.window, frame.index
         self.remembered = tuple(memory.frame for memory, _ in proposal.recall.memories)
-        if trusted or self.memories.wants_doubtful:
+        if proposal.is_trusted or self.memories.wants_doubtful:
             rejected = [each for each in seen.candidates if each.pointer is not seen.chosen.pointer]
             binary = self.memories.pins(self.age, seen.chosen, rejected)
             memory = yield from segmenter.memorise(frame, seen, self.age, binary)
-            memory.trusted = trusted or not award.mask
+            memory.trusted = proposal.is_trusted or not award.mask
             self.memories.add(memory)
         self.masks.observe(seen.chosen)
 

@@ -8,12 +8,6 @@ from followspot.geometry import Box, Window
 from followspot.settings import Settings
 
 MIN_SIZE = 24.0  # pixels; a smaller object is framed as if it were this large
-LARGE_SIZE = 90.0  # pixels; past this, context is given up for detail
-LEAST_CONTEXT = 1.7
-SNUG = 1.35  # a window is at least this many times the object's width and height
-STRETCH = 0.6  # 0 is a square window, and 1 is one of the object's own aspect
-LEAST_MAGNIFICATION = 0.7  # below this, the fine side is used
-FINE_CONTEXT = 0.75  # of the usual context, since a large object moves little for its size
 
 
 def size_of(box: Box) -> float:
@@ -26,18 +20,20 @@ def close_window(
 ) -> Window:
     """The window for an object about as large as `shape`."""
     size = size_of(shape)
-    context = max(settings.context * min(LARGE_SIZE / size, 1) ** 0.5, LEAST_CONTEXT)
-    stretch = min(max(shape.w / shape.h, 1 / 3), 3) ** (STRETCH / 2)
+    # A large object moves little for its size, so its context is given up for detail.
+    context = settings.context * min(settings.large_size / size, 1) ** 0.5
+    context = max(context, settings.least_context)
+    stretch = min(max(shape.w / shape.h, 1 / 3), 3) ** (settings.stretch / 2)
 
     def window(context: float, side: int) -> Window:
-        w = max(context * size * stretch, SNUG * shape.w)
-        h = max(context * size / stretch, SNUG * shape.h)
+        w = max(context * size * stretch, settings.snug * shape.w)
+        h = max(context * size / stretch, settings.snug * shape.h)
         return Window.covering(Box.around(*centre, w, h), frame_size, side)
 
     usual = window(context, settings.sides.usual)
-    if usual.side >= LEAST_MAGNIFICATION * math.sqrt(usual.w * usual.h):
+    if usual.side >= settings.least_magnification * math.sqrt(usual.w * usual.h):
         return usual
-    return window(context * FINE_CONTEXT, settings.sides.fine)
+    return window(context * settings.fine_context, settings.sides.fine)
 
 
 def is_cut_off(box: Box, window: Window, frame_size: tuple[int, int]) -> bool:

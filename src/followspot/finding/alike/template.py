@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import cv2
@@ -11,8 +11,8 @@ import numpy as np
 from followspot.finding.alike.cues import Appearance, likeness_cues, network_cues, shape_cues
 from followspot.finding.alike.examples import SIDE, Example, size_of
 from followspot.geometry import Box, Window
-from followspot.masks import Mask, depth_of
-from followspot.methods.base import PROMPT_ROW, Candidate, Memory, Recall, Score
+from followspot.masks import Mask, depth_of, lobes_of
+from followspot.methods.base import PROMPT_ROW, Candidate, Memory, Recall
 from followspot.pictures import ArrayPicture
 from followspot.prompts import Point, Prompt
 from followspot.tracking.batching import Step, together
@@ -20,7 +20,12 @@ from followspot.tracking.fitted import logit
 from followspot.tracking.frames import EncodedFrame, Encoding, coverage
 from followspot.tracking.marks.clicks import spread
 from followspot.tracking.marks.decoding import sparse_prompt, take_mask
-from followspot.tracking.segmenter import Segmentation, Segmenter, attend_call, decode_call
+from followspot.tracking.segmenter import (
+    TAKEN_LOGIT,
+    Segmenter,
+    attend_call,
+    decode_call,
+)
 
 CONTEXT = 3.0  # a close window's side, in sizes
 # An example's views are turned evenly, every other one is mirrored, and each has its exposure.
@@ -103,7 +108,7 @@ class Template:
         )
         recalled = max(alone[1:], key=_quality)
         offered = [recalled, *guided[1:], *plain[1:]]
-        offered += [plain[0], *grown[0][:2]] if grown else _lobes(offered, encoding)
+        offered += [plain[0], *grown[0][:2]] if grown else _lobes(offered)
         return self._weighed(offered, encoding, recalled)
 
     def _weighed(
@@ -145,11 +150,23 @@ def _spread_over(mask: Mask, window: Window) -> list[Point]:
     return spread(grid, window, window.to_source(Box(int(x), int(y), 1, 1), len(grid)).centre)
 
 
-def _lobes(candidates: Sequence[Candidate], encoding: Encoding) -> list[Candidate]:
+def _lobes(candidates: Sequence[Candidate]) -> list[Candidate]:
     """The parts of the two best masks, where those may hold things that touch."""
     best = sorted((each for each in candidates if each.mask), key=_quality)[-2:]
-    splits = (Segmentation(encoding, each, Score(each.quality)).lobes() for each in best)
-    return [lobe.chosen for lobes in splits if len(lobes) > 1 for lobe in lobes]
+    return [lobe for lobes in map(_split, best) if len(lobes) > 1 for lobe in lobes]
+
+
+def _split(whole: Candidate) -> list[Candidate]:
+    """Into up to three parts, as animals that touch would be."""
+    inside, grid, parts = whole.window_logits > 0, whole.logits.shape, []
+    for lobe in lobes_of(inside, 3):
+        others, own = (
+            cv2.resize(each.astype(np.float32), grid, interpolation=cv2.INTER_AREA)
+            for each in (inside & ~lobe, lobe)
+        )
+        logits = np.where(others > own, np.minimum(whole.logits, TAKEN_LOGIT), whole.logits)
+        parts.append(replace(whole, logits=logits))
+    return parts
 
 
 def _is_rival_half(match: Match, whole: Match) -> bool:

@@ -18,7 +18,7 @@ from followspot.runs.annotations.records import Annotation, Annotations
 from followspot.runs.planning.edits import FOREVER, Edit, End, Mark, PlannedObject
 from followspot.runs.planning.plan import Plan
 
-MOST_COVER = 0.8  # of a box that is a prompt
+MOST_COVER = 0.6  # of a box that is a prompt
 _GRID = (np.arange(16) + 0.5) / 16
 
 

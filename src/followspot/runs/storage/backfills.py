@@ -21,10 +21,9 @@ def find_backfills(layout: Layout, store: Store, fps: float) -> tuple[Repair, ..
     boxes = store.sure_boxes({after.start - k for _, after in meetings for k in (0, 1)})
     backfills = []
     for (start, frame, earlier), (_, _, later) in meetings:
-        if (frame - 1, earlier.key) not in boxes:
-            continue
-        arrived, marked = boxes[frame - 1, earlier.key], boxes.get((frame, later.key))
-        if arrived and (marked is None or arrived.iou(marked) >= SAME_OBJECT):
+        marked, arrived = boxes.get((frame, later.key)), boxes.get((frame - 1, earlier.key))
+        is_tracked = (frame - 1, earlier.key) in boxes
+        if not (marked and is_tracked) or marked.iou(arrived) >= SAME_OBJECT:
             continue
         earliest = max(start + 1, frame - int(BACKFILL_SECONDS * fps))
         if doubtful := store.doubtful(earlier.key, earliest, frame, RISK_THRESHOLD):

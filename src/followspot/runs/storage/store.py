@@ -178,10 +178,10 @@ class Store:
         return rows[0][0] if rows else None
 
     def sure_boxes(self, frames: Collection[int]) -> dict[tuple[int, str], Box | None]:
-        """By frame and tracklet; None if hidden or unsure. Not those of earlier releases."""
+        """By frame and tracklet; None if hidden or doubtful. Not those of earlier releases."""
         rows = self._ask(
-            "SELECT frame, tracklet, unsure, x, y, w, h FROM results JOIN bodies"
-            " USING (frame, tracklet) WHERE frame IN (SELECT value FROM json_each(?))",
+            "SELECT frame, tracklet, unsure OR confidence < 0.5, x, y, w, h FROM results"
+            " JOIN bodies USING (frame, tracklet) WHERE frame IN (SELECT value FROM json_each(?))",
             json.dumps(list(frames)),
         )
         return {

@@ -16,7 +16,7 @@ from followspot.tracking.marks.decoding import Marked, bare_mark, read_as_publis
 from followspot.tracking.marks.readings import Reading
 from followspot.tracking.marks.refining import refine
 from followspot.tracking.segmenter import Segmenter
-from followspot.tracking.windows import SNUG, close_window
+from followspot.tracking.windows import close_window
 
 MAX_READINGS = 6  # that a person is offered
 _COARSE = 120  # cells
@@ -118,8 +118,11 @@ def reading_window(segmenter: Segmenter, frame: EncodedFrame, prompt: Prompt) ->
     whole = Box(0, 0, *frame.size)
     box = reduce(Box.hull, [each for each in marks if each] or [whole]).intersection(whole) or whole
     window = close_window(box.centre, box, frame.size, settings)
-    if prompt.box and window.w * window.h > (settings.sides.usual / 0.7) ** 2:
+    if (
+        prompt.box
+        and window.w * window.h > (settings.sides.usual / settings.least_magnification) ** 2
+    ):
         # Later masks copy this one's habits, so a large object's is worth one finer look.
-        snug = Box.around(*box.centre, SNUG * box.w, SNUG * box.h)
+        snug = Box.around(*box.centre, settings.snug * box.w, settings.snug * box.h)
         return Window.covering(snug, frame.size, settings.sides.prompt)
     return window
