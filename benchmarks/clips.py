@@ -3,7 +3,8 @@
 A clip is a folder with video.mp4 and either groundtruth.txt (x,y,w,h a frame, zeros where the
 object is away) or gt.txt (MOT). It may have masks/*.png. Two more sets are made from `long`:
 `cutaways`, where the object vanishes at a cut and returns elsewhere, and `strangers`, where the
-video goes on with another person.
+video goes on with another person. SET-backwards has a set's clips from their last frames to their
+first. Choose no setting by those: they are the check on settings chosen forwards.
 """
 
 import zlib
@@ -37,6 +38,7 @@ class Clip:
     parts: list  # of (video, first frame, count, crop or None), shown one after another
     starts: dict = field(default_factory=lambda: {0: 0})  # the frame on which each is marked
     masks: list = field(default_factory=list)  # paths
+    backwards: bool = False
 
     @property
     def fps(self):
@@ -47,7 +49,7 @@ class Clip:
         index, size = 0, None
         for video, first, count, crop in self.parts:
             with open_source(video) as source:
-                for frame in source.frames(first, first + count):
+                for frame in source.frames(first, first + count, reverse=self.backwards):
                     if len(self.parts) > 1:
                         rgb = frame.crop(*crop) if crop else frame.rgb()
                         size = size or rgb.shape[1::-1]
@@ -90,6 +92,8 @@ def clips_of(footage: Path, name: str):
         return [clip for clip in made if clip]
     if name == "strangers":
         return [_strangers(footage / "long", pair) for pair in STRANGERS.split()]
+    if name.endswith("-backwards"):
+        return list(map(_backwards, clips_of(footage, name.removesuffix("-backwards"))))
     return [read_clip(video.parent) for video in sorted((footage / name).glob("**/video.mp4"))]
 
 
@@ -119,6 +123,16 @@ def read_clip(folder):
     clear = is_whole.all(axis=-1) & (truth[..., 2] > 0) & (others.max(axis=1) < 0.2)
     starts = {k: int(row.argmax()) for k, row in enumerate(clear) if row.any()}
     return Clip(name, truth, [(video, 0, truth.shape[1], None)], starts)
+
+
+def _backwards(clip):
+    """Marked on the last frame that shows the object clear of the picture's edge."""
+    video, truth = clip.parts[0][0], clip.truth[0]
+    with open_source(video) as source:
+        is_inside = (truth[:, :2] > 0) & (truth[:, :2] + truth[:, 2:] < source.size)
+    count = int(np.flatnonzero(is_inside.all(axis=1))[-1]) + 1
+    name = clip.name.replace("/", "-backwards/")
+    return Clip(name, truth[None, :count][:, ::-1], [(video, 0, count, None)], backwards=True)
 
 
 def _cutaway(clip, seed):

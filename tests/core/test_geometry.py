@@ -1,10 +1,12 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from followspot import Box, FollowspotError
-from followspot.geometry import Window
+from followspot.geometry import Window, close_pairs
 
 boxes = st.builds(Box, *[st.integers(-50, 200)] * 2, *[st.integers(1, 300)] * 2)
 sizes = st.tuples(st.integers(1, 250), st.integers(1, 250))
@@ -52,3 +54,16 @@ def test_source_and_grid_coordinates_are_inverse(box, size):
     window = Window(7, 3, *size, 224)
     (x, y), (right, bottom) = window.corners_of(box, 56)
     assert window.to_source(Box(x, y, right - x, bottom - y), 56) == pytest.approx(box, abs=1e-6)
+
+
+@given(st.lists(st.tuples(boxes, st.integers(0, 40)), max_size=6))
+def test_close_pairs_are_those_within_the_larger_reach_on_both_axes(placed):
+    def apart(a, b):
+        return max(a.x - b.right, b.x - a.right, a.y - b.bottom, b.y - a.bottom)
+
+    expected = [
+        (i, j)
+        for (i, (a, reach)), (j, (b, other)) in combinations(enumerate(placed), 2)
+        if apart(a, b) <= max(reach, other)
+    ]
+    assert close_pairs([box for box, _ in placed], [reach for _, reach in placed]) == expected

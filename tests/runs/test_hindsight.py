@@ -1,5 +1,6 @@
 """A job mends its results from later frames, and still resumes to the same ones."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -7,9 +8,12 @@ import pytest
 from PIL import Image
 from stand_in import StandInTracker, true_box, write_clip
 
-from followspot import Job, Plan, Prompt, Request, Settings, track
+from followspot import Job, Mask, ObjectResult, Plan, Prompt, Request, Settings, track
 from followspot.media.sources import open_source
 from followspot.runs.hindsight import Hindsight
+from followspot.runs.storage.backfills import find_backfills
+from followspot.runs.storage.entries import Entry
+from followspot.runs.storage.store import Store, StoredFrame, StoreWriter
 
 
 def test_a_late_rediscovery_is_tracked_back_to_the_return_and_no_further(tmp_path):
@@ -83,3 +87,19 @@ def test_a_prompt_is_tracked_back_over_the_loss_before_it(tmp_path, stand_in, hi
         corrected = visible(first.with_prompt(Prompt(frame=9, box=(29, 20, 16, 16))))
         assert corrected == [n for n in range(12) if hindsight or not 5 <= n < 9]
         assert visible(first) == [0, 1, 2, 3, 4]
+
+
+def test_a_prompt_that_the_track_misses_is_tracked_back_to_where_doubt_began(tmp_path):
+    plan = Plan.of([Prompt(frame=n, box=(x, 0, 9, 9)) for n, x in ((0, 0), (10, 50))])
+    (_, _, first), (_, _, second) = plan.layout["object"]
+
+    def backfills(marked_at, confidence=1.0):
+        with closing(StoreWriter(path := tmp_path / f"{marked_at}-{confidence}")) as writer:
+            for n in range(11):
+                key, x = (first.key, 0) if n < 10 else (second.key, marked_at)
+                mask = Mask(np.ones((9, 9), bool), x, 0, (99, 9))
+                result = ObjectResult("", mask, confidence, 1, risk=0.7 * (n in (2, 5, 6)))
+                writer.add([StoredFrame(n, n / 30, {key: Entry.of(n, key, 1, result)})])
+        return [each.frame for each in find_backfills(plan.layout, Store(path), 30)]
+
+    assert (backfills(50), backfills(2), backfills(50, confidence=0.3)) == ([5], [], [])

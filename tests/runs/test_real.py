@@ -45,3 +45,17 @@ def test_the_commands_track_both_ways_explain_and_correct(clip, tmp_path):
     assert on_target == [False] * 4 + [True] * 3
     assert run.workings(0)["fish"].record
     assert_valid(tmp_path)
+
+
+def test_a_further_mark_on_a_frame_encodes_no_window_again(tmp_path, demo, network, monkeypatch):
+    stages, run = [], network.run
+    monkeypatch.setattr(
+        network, "run", lambda calls: stages.extend(c.stage for c in calls) or run(calls)
+    )
+    with Job.create(tmp_path, Request(demo.path), network=network) as job:
+        first = job.preview(Prompt(box=demo.boxes[0]))
+        assert "encode" in stages
+        stages.clear()
+        assert first in job.readings(Prompt(box=demo.boxes[0])) and "encode" not in stages
+        later = job.preview(Prompt(frame=9, box=demo.boxes[9]))
+    assert demo.boxes[9].iou(later.box) > 0.8

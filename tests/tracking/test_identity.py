@@ -4,9 +4,12 @@ import cv2
 import numpy as np
 import pytest
 from clips import clips_of
-from made_up import texture
+from made_up import candidate, texture
 
-from followspot import Box, Prompt, Tracker
+from followspot import Box, Prompt, Score, Tracker
+from followspot.tracking.distractors import excess_of
+from followspot.tracking.frames import Encoding
+from followspot.tracking.segmenter import Segmentation
 
 FRAMES = 34
 
@@ -37,6 +40,33 @@ def test_look_alikes_cross_and_keep_their_names(network, crossing, marked):
             assert all(truth[int(each.object)].iou(each.box) > 0.7 for each in results)
         masks = [each.mask for each in results if each.mask]
         assert len(masks) < 2 or not masks[0].overlap(masks[1])
+
+
+def test_a_distractor_beside_its_object_costs_no_encoding(network, crossing, monkeypatch):
+    (first, *frames), boxes = crossing
+    tracker = Tracker(network=network)
+    tracker.start(first, boxes[0][0])
+    for frame in frames[:13]:
+        tracker.update(frame)
+    stages, run = [], network.run
+    monkeypatch.setattr(
+        network, "run", lambda calls: stages.extend(c.stage for c in calls) or run(calls)
+    )
+    for frame in frames[13:16]:
+        tracker.update(frame)
+    assert stages.count("encode") < stages.count("attend")
+
+
+def test_the_part_by_which_a_mask_swells_is_another_body_only_if_they_leave_bays():
+    body = candidate((20, 56, 88, 12)).mask
+
+    def excess(*boxes):
+        chosen = candidate(body.box, *boxes)
+        seen = Segmentation(Encoding(chosen.window, *[None] * 4), chosen, Score(1.0))
+        return excess_of(seen, body, body.area)
+
+    assert excess((56, 68, 12, 56)).box.iou(Box(56, 72, 12, 52)) > 0.8
+    assert excess((20, 68, 88, 12)) is None
 
 
 @pytest.mark.parametrize("pair", ["Jogging-1+Woman", "Girl2+Human7"])

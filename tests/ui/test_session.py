@@ -206,7 +206,8 @@ def test_every_download_is_made(client):
     assert len(made) == len(KINDS) and all(made.values())
     assert made["clip-tracks.csv"] == (client.job.run.path / "tracks.csv").read_bytes()
     assert len(json.loads(made["clip-coco.json"])["annotations"]) == 36
-    client.finish("run/export", format="yolo", images=True)
+    notes = client.finish("run/export", format="yolo", images=True)["task"]["notes"]
+    assert any("left out 4 of 40 frames" in note for note in notes)
     names = zipfile.ZipFile(io.BytesIO(client.ask("run/download").content)).namelist()
     assert sum(name.endswith(".jpg") for name in names) == 36  # red is lost on the rest
 

@@ -12,7 +12,7 @@ from followspot.directions import Direction, check_direction
 from followspot.errors import FORESEEN, FollowspotError
 from followspot.geometry import Box
 from followspot.media.prefetch import in_bursts, prefetch
-from followspot.media.sources import Source
+from followspot.media.sources import Frame, Source
 from followspot.prompts import Prompt
 from followspot.results import FrameResult, ObjectResult
 from followspot.runs.discovery import Search
@@ -46,6 +46,7 @@ from followspot.runs.writer import RunWriter
 
 if TYPE_CHECKING:
     from followspot.network.base import Network
+    from followspot.tracking.tracker import Tracker
 
 _TRACKED_AHEAD = 2  # frames or bursts that the tracker may be ahead of the writer
 # The network empties the processor's caches, so saving costs less a frame in bursts this long.
@@ -82,6 +83,7 @@ class Job:
         self._source, self._network, self._method = source, network, method
         self._engine: Engine | None = None
         self._search = Search()
+        self._reader: tuple[Tracker, Frame] | None = None
         self._opening = threading.Lock()
         self._tracking: Generator[FrameResult, None, None] | None = None
         self._paused = False
@@ -230,15 +232,13 @@ class Job:
 
     def preview(self, prompt: Prompt) -> ObjectResult:
         """The mask that a prompt gives on its frame. Nothing is changed."""
-        prompt.check_inside(self.source.size)
-        frame = self.source.frame(prompt.frame)
-        return self.engine.tracker(fps=float(self.source.fps)).preview(frame, prompt)
+        tracker, frame = self._reader_of(prompt)
+        return tracker.preview(frame, prompt)
 
     def readings(self, prompt: Prompt) -> list[ObjectResult]:
         """Every mask that its marks may mean, smallest first. `preview` gives one of them."""
-        prompt.check_inside(self.source.size)
-        frame = self.source.frame(prompt.frame)
-        return self.engine.tracker(fps=float(self.source.fps)).readings(frame, prompt)
+        tracker, frame = self._reader_of(prompt)
+        return tracker.readings(frame, prompt)
 
     @property
     def engine(self) -> Engine:
@@ -333,6 +333,15 @@ class Job:
         # After a failure, such as a full disk, a second one would only hide the cause.
         with suppress(*FORESEEN if error else ()):
             self.close()
+
+    def _reader_of(self, prompt: Prompt) -> tuple["Tracker", Frame]:
+        """The same two for every mark on one frame, so that it is encoded once."""
+        prompt.check_inside(self.source.size)
+        reader = self._reader
+        if reader is None or reader[1].index != prompt.frame:
+            frame = self.source.frame(prompt.frame)
+            reader = self._reader = self.engine.tracker(fps=float(self.source.fps)), frame
+        return reader
 
     def _check_idle(self) -> None:
         if self._tracking and inspect.getgeneratorstate(self._tracking) == inspect.GEN_RUNNING:

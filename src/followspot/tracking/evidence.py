@@ -117,6 +117,8 @@ class Identity(State):
             "near_unsure": near * (state == "unsure"),
             # A neighbour is then the likelier find, so the place must be exact.
             "near_hidden": near**3 / math.sqrt(max(30 * motion.unseen, 1)) * (state == "hidden"),
+            # An object that moves fast is still outlined clearly. A vague mask aside is another.
+            "vague_jump": (1 - near) ** 2 * (1 - seen.chosen.quality) * (not is_lost),
             "lead": self._near_lead(mask.box) * seen.chosen.quality**2,
             "far": far,
             "out_of_reach": float(far > 1),

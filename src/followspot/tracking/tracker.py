@@ -64,6 +64,7 @@ class Tracker:
         self._tracked: dict[str, Tracklet] = {}
         self._ids: dict[str, int] = {}
         self._index = -1
+        self._previewed: EncodedFrame | None = None
 
     @property
     def objects(self) -> tuple[str, ...]:
@@ -260,7 +261,10 @@ class Tracker:
         return Proposal(Bid(name, [hypothesis], marked.mask.area), looks=[seen], prompted=tracklet)
 
     def _read(self, frame: Pixels | Picture, prompt: Prompt, count: int) -> list[ObjectResult]:
-        encoded, name = EncodedFrame(as_picture(frame), prompt.frame), prompt.object
+        encoded, name = self._previewed, prompt.object
+        # Further marks on a frame reuse its encodings. Not on an array, which may have changed.
+        if encoded is None or encoded.picture is not frame:
+            encoded = self._previewed = EncodedFrame(as_picture(frame), prompt.frame)
         prompt.check_inside(encoded.size)
         number = self._ids.get(name, len(self._ids) + 1)
         results = []

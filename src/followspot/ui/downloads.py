@@ -1,9 +1,13 @@
 """The files that the page offers, and the commands that make the same on the command line."""
 
+import logging
 import shlex
 import shutil
+import threading
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +69,23 @@ def prepare(job: Job, kind: str, images: bool, task: Task, followed: str = "") -
     # A copy, as the run's own file changes with the next edit, perhaps in mid-download.
     made = job.draw_overlay(progress) if kind == "overlay" else run.path / _COPIES[kind]
     return Path(shutil.copy(made, folder))
+
+
+@contextmanager
+def noting(task: Task) -> Iterator[None]:
+    """What the command would print of this thread's work becomes the task's `notes`."""
+    log, heard, thread = (
+        logging.getLogger("followspot"),
+        BufferingHandler(100),
+        threading.get_ident(),
+    )
+    heard.addFilter(lambda record: record.thread == thread)
+    log.addHandler(heard)
+    try:
+        yield
+    finally:
+        log.removeHandler(heard)
+        task.details["notes"] = [record.getMessage() for record in heard.buffer]
 
 
 def discard(run: Run) -> None:

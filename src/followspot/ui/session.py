@@ -180,7 +180,8 @@ class Session:
             self.job.publish()
             if self.job.blocked and kind in ("tracks", "masks"):
                 raise FollowspotError(f"{self.job.blocked}: close it first")
-            path = downloads.prepare(self.job, kind, images, task, followed)
+            with downloads.noting(task):
+                path = downloads.prepare(self.job, kind, images, task, followed)
             name = f"{Path(self.job.run.name).stem}-{path.name}"
             self.download = Download(path, name)
             task.details |= {"name": name, "bytes": path.stat().st_size}

@@ -108,7 +108,8 @@ function collect() {
     else toast(message, true);
   }
   if (task.state !== "done") return;
-  setText("export-status", `${task.name} · ${bytes(task.bytes)}`);
+  setText("export-status", [task.name, bytes(task.bytes), ...task.notes].join(" · "));
+  if (task.notes.length && !$("export").open) toast(task.notes.join(" · "));
   element("a", { href: `api/${inRun("download")}`, download: task.name }).click();
 }
 
