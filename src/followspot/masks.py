@@ -158,12 +158,6 @@ def lobes_of(bitmap: Bitmap, most: int, neck: float = 0.55) -> list[Bitmap]:
     return [bitmap & (nearest == k) for k in np.argsort(-areas)[:most] if areas[k]]
 
 
-def solidity_of(mask: Mask) -> float:
-    """The share of its convex hull that it fills."""
-    hull = cv2.convexHull(cv2.findNonZero(mask.crop.view(np.uint8)))
-    return mask.area / max(cv2.contourArea(hull), mask.area)
-
-
 def largest_piece(mask: Mask) -> Mask:
     """The largest 8-connected part."""
     labels, _, areas = _pieces(mask)

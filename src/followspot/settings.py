@@ -109,7 +109,6 @@ class Settings:
     distractor_range: float = _number(1.5, 0, 100)
     distractor_size_ratio: float = _number(2.2, 1, 100)
     neighbourhood: float = _number(0.9, 0, 10)
-    merge_swelling: float = _number(1.55, 1, 100)
     twin_evidence: float = _number(-1.0, -20, 40)
     mark_advantage: float = _number(1.5, 0, 20)
 

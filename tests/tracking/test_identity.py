@@ -4,12 +4,9 @@ import cv2
 import numpy as np
 import pytest
 from clips import clips_of
-from made_up import candidate, texture
+from made_up import texture
 
-from followspot import Box, Prompt, Score, Tracker
-from followspot.tracking.distractors import excess_of
-from followspot.tracking.frames import Encoding
-from followspot.tracking.segmenter import Segmentation
+from followspot import Box, Prompt, Tracker
 
 FRAMES = 34
 
@@ -55,18 +52,6 @@ def test_a_distractor_beside_its_object_costs_no_encoding(network, crossing, mon
     for frame in frames[13:16]:
         tracker.update(frame)
     assert stages.count("encode") < stages.count("attend")
-
-
-def test_the_part_by_which_a_mask_swells_is_another_body_only_if_they_leave_bays():
-    body = candidate((20, 56, 88, 12)).mask
-
-    def excess(*boxes):
-        chosen = candidate(body.box, *boxes)
-        seen = Segmentation(Encoding(chosen.window, *[None] * 4), chosen, Score(1.0))
-        return excess_of(seen, body, body.area)
-
-    assert excess((56, 68, 12, 56)).box.iou(Box(56, 72, 12, 52)) > 0.8
-    assert excess((20, 68, 88, 12)) is None
 
 
 @pytest.mark.parametrize("pair", ["Jogging-1+Woman", "Girl2+Human7"])

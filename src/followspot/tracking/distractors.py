@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from followspot.geometry import Box, Window
-from followspot.masks import Mask, largest_piece, solidity_of
+from followspot.masks import Mask
 from followspot.methods.base import PROMPT_ROW, Memory, Recall, Score, State
 from followspot.methods.prototypes import unit
 from followspot.methods.steady import SteadyShape
@@ -28,7 +28,6 @@ from followspot.tracking.windows import close_window
 NEAR = 0.1  # the least nearness of a mask that a distractor bids for
 IN_VIEW = 0.8  # of its box: with this much in its marked object's window, it looks through that
 LEAST_OVERLAP = 0.15  # of its expected mask, with one that it would share with its marked object
-ONE_BODY = 0.7  # a mask more solid than this lacks the bays between two bodies that touch
 LOST_RESIDUAL = 0.55  # at which flow no longer says where a distractor is
 PEAK = 0.45  # of the object's own likeness, that a place needs to be decoded
 PLACES = 2  # that are decoded on one frame
@@ -132,26 +131,8 @@ class Distractor(State):
         self.memories[1:] = [(yield from segmenter.memorise(frame, seen, 0, binary=False))]
 
 
-def likeness_of(features: float, colours: float) -> float:
-    """Colours vary more between two of a kind than features do."""
-    return min(features, 0.2 + colours)
-
-
 def size_ratio(area: float, other: float) -> float:
     return max(area / other, other / area)
-
-
-def excess_of(seen: Segmentation, expected: Mask, usual_area: float) -> Segmentation | None:
-    """The largest part of a mask beyond the expected one, where the two are like two bodies."""
-    mask = seen.chosen.mask
-    if mask is None or mask.overlap(expected) < 0.4 * expected.area:
-        return None
-    if solidity_of(mask) > ONE_BODY:  # such as a car that turns broadside
-        return None
-    margin = max(round(0.12 * math.sqrt(usual_area)), 1)  # pixels, by which a prediction is off
-    near = cv2.dilate(expected.within(mask.box).view(np.uint8), np.ones((2 * margin + 1,) * 2))
-    rest = Mask.from_array(mask.crop & (near == 0), mask.x, mask.y, mask.frame_size)
-    return seen.limited_to(largest_piece(rest)) if rest else None
 
 
 def follow(segmenter: Segmenter, frame: EncodedFrame, seen: Segmentation) -> Step[Distractor]:
@@ -179,9 +160,7 @@ def look_alikes_beside(
         theirs, ours = seen.signature, own.signature
         if theirs.contrast < LEAST_CONTRAST:
             return 0.0
-        return likeness_of(
-            float(theirs.features @ ours.features), float(theirs.colours @ ours.colours)
-        )
+        return float(min(theirs.features @ ours.features, 0.2 + theirs.colours @ ours.colours))
 
     found: list[Segmentation] = []
     taken = list(known)

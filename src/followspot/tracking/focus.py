@@ -36,7 +36,6 @@ class FocusTracklet(Tracklet):
         self.key = KeyFrame(frame.picture, marked.mask, score, 0.0) if self.carries else None
         self.seeker = Search(settings)
         self.seeker.learn(marked.segmentation.encoding, marked.mask.box, self.identity.motion.size)
-        self.has_distractors = segmenter.method.distractors and settings.max_distractors > 0
         self.neighbours = Neighbours(settings, self.identity)
         self.usual_score = 0.0  # of its recent looks
         self.unconfirmed = 0.0  # seconds left before a rediscovered object is trusted
@@ -65,8 +64,6 @@ class FocusTracklet(Tracklet):
         elif not self.carries or identity.state != "hidden" or self.seeker.looks_home:
             yield from self._look_home(segmenter, frame, proposal)
             looks = proposal.looks[-1:]
-            if self.has_distractors:
-                yield from self.neighbours.split(segmenter, frame, proposal, others)
             yield from self.neighbours.bid(segmenter, frame, proposal, looks, identity.place)
             for bid in proposal.distractors:
                 if bid.is_covered or proposal.bid.is_covered:
@@ -115,7 +112,7 @@ class FocusTracklet(Tracklet):
         self.unconfirmed = max(unconfirmed - frame.seconds, 0)
         if not result.carried:
             self._learn(frame, proposal, award)
-        if proposal.looks and self.has_distractors:
+        if proposal.looks and segmenter.method.distractors and self.settings.max_distractors:
             yield from self.neighbours.commit(segmenter, frame, proposal, awards, fixed)
         return result
 
@@ -245,8 +242,7 @@ class FocusTracklet(Tracklet):
             if evidence >= settings.key_evidence and not identity.motion.faded:
                 self.seeker.learn(seen.encoding, award.mask.box, identity.motion.size)
         # Distractors do not bid on carried frames, where a share would pass for the whole object.
-        is_disputed = not award.is_whole or award.contested > settings.max_overlap
-        is_shared = proposal.distractors and is_disputed
+        is_shared = proposal.distractors and not award.is_whole
         if self.carries and not is_shared and evidence >= settings.key_evidence:
             interval = (
                 earlier.next_interval(proposal.carried, award.mask, settings)

@@ -9,9 +9,7 @@ from followspot.settings import Settings
 from followspot.tracking.batching import Step, together
 from followspot.tracking.distractors import (
     Distractor,
-    excess_of,
     follow,
-    likeness_of,
     look_alikes_beside,
     size_ratio,
 )
@@ -22,7 +20,6 @@ from followspot.tracking.segmenter import Segmentation, Segmenter
 from followspot.tracking.tracklet import Proposal
 
 SAME_NEARNESS = 0.3
-STEADY_AREA = 1.28  # the factor within which a mask has its object's usual area
 
 
 class Neighbours(State):
@@ -58,29 +55,6 @@ class Neighbours(State):
         for earlier, bid in zip(proposal.distractors, bids, strict=False):
             bid.hypotheses += earlier.hypotheses
         proposal.distractors = bids
-
-    def split(
-        self, segmenter: Segmenter, frame: EncodedFrame, proposal: Proposal, others: Sequence[Box]
-    ) -> Step[None]:
-        """A mask that has swollen at once, by a part like the object, has met a new neighbour."""
-        motion, settings, expected = self.own.motion, self.settings, proposal.bid.expected
-        first = next(iter(proposal.bid.hypotheses), None)
-        if not (first and first.segmentation and expected) or self.own.is_lost:
-            return
-        usual = motion.usual_area
-        was_whole = size_ratio(motion.outline.area, usual) < STEADY_AREA
-        is_swollen = first.mask.area > settings.merge_swelling * max(usual, expected.area)
-        is_alone = not any(map(first.mask.box.intersection, [*others, *self.places]))
-        if not (was_whole and is_swollen and is_alone):
-            return
-        part = excess_of(first.segmentation, expected, usual)
-        if part and part.chosen.mask and self._is_its_size(part.chosen.mask.area):
-            features, colours, _ = self.own.gallery.likeness(part.signature)
-            if likeness_of(features, colours) >= settings.distractor_likeness:
-                new = yield from follow(segmenter, frame, part)
-                theirs = new.identity.motion
-                theirs.usual_area, theirs.proportions = usual, motion.proportions
-                self.distractors.append(new)
 
     def commit(
         self,
