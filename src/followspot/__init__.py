@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from followspot.settings import Settings
     from followspot.tracking.tracker import Tracker
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 __all__ = [
     "Alike",
     "Arena",

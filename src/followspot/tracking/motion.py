@@ -24,7 +24,7 @@ class MotionModel(State):
         self.usual = self.extent = Box(0, 0, *mask.box[2:])  # its shape, and the one to frame
         self.outline = mask  # the last that showed just the whole object
         self.usual_area, self.proportions = float(mask.area), proportions_of(mask)
-        self.velocity, self.has_moved = np.zeros(2), False  # which is when it is first known
+        self.velocity, self.knows_velocity = np.zeros(2), False
         self.unseen = 0.0  # since the last sighting
         self.step = 0.0  # since the last frame
 
@@ -60,8 +60,8 @@ class MotionModel(State):
         surprise = trust * (box.centre - on_course)
         travelled = on_course + trust * surprise - self.box.centre
         measured = travelled / self.unseen
-        self.velocity = (self.velocity + measured) / 2 if self.has_moved else measured
-        self.has_moved = True
+        self.velocity = (self.velocity + measured) / 2 if self.knows_velocity else measured
+        self.knows_velocity = True
         x, y = (on_course + surprise).tolist()
         return Box.around(x, y, box.w, box.h) if trust < 1 else box
 
