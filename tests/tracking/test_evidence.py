@@ -57,3 +57,17 @@ def test_a_jump_needs_a_clear_outline_and_staying_does_not():
     identity = identity_after(0)
     places = [(8, 0.1), (36, 0.9), (36, 0.1)]
     assert [weighed(identity, x, 0.88, q).score > 0 for x, q in places] == [True, True, False]
+
+
+@pytest.mark.parametrize(("marked_at", "is_taken"), [(0, True), (8, False)])
+def test_an_object_marked_at_the_edge_may_match_by_one_half(marked_at, is_taken):
+    coat, trousers = np.eye(2)
+    marked = Signature(coat, coat, np.tile(coat, 2) / np.sqrt(2), 0.0)
+    whole = Signature(
+        looks(0.87).features, np.sqrt([0.5, 0.5]), np.r_[coat, trousers] / np.sqrt(2), 0.0
+    )
+    identity = Identity(candidate((marked_at, 48, 24, 24)).mask, marked, Settings())
+    identity.motion.predict(0.5)
+    identity.miss(None, [])
+    seen = SimpleNamespace(chosen=candidate((80, 40, 24, 48), presence=4.0), signature=whole)
+    assert (identity.weigh(seen, None).score > 0) == is_taken

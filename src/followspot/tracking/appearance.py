@@ -74,6 +74,11 @@ class Gallery(State):
     def likeness(self, seen: Signature) -> Likeness:
         return Likeness.of(seen, [*self.views, self.newest])
 
+    def part_likeness(self, seen: Signature) -> float:
+        """Of colours, where the views may show only its upper or its lower half."""
+        halves = math.sqrt(2) * seen.layout.reshape(2, -1)
+        return max(float((halves @ each.colours).max()) for each in (*self.views, self.newest))
+
     def learn(self, seen: Signature) -> None:
         self.newest = seen
         if min(Likeness.of(seen, self.views)[:2]) < NOVEL:

@@ -27,6 +27,7 @@ class Identity(State):
         self.state: TrackState = "tracked"
         self.covered = 0.0  # seconds for which it may still be under the object that hid it
         self.cut = False  # whether the scene has changed since the last sighting
+        self.is_partial = mask.is_at_edge  # later masks keep to the part that was marked
         self.lead: Box | None = None  # the newest of a chain of refused masks since that sighting
         self.lead_age = 0.0  # seconds
 
@@ -100,6 +101,8 @@ class Identity(State):
     def _cues(self, seen: Segmentation, mask: Mask) -> dict[str, float]:
         motion, state = self.motion, "unsure" if self.covered else self.state
         features, colours, layout = self.gallery.likeness(seen.signature)
+        if self.is_partial and self.is_lost:
+            colours = layout = max(colours, self.gallery.part_likeness(seen.signature))
         colours, layout = max(colours, 0.5), max(layout, 0.5)  # light changes, and things turn
         near, is_lost = 0.0 if self.cut else motion.nearness(mask.box), self.is_lost
         # What vanished whole, and not behind something, may have been swung away by the camera.
