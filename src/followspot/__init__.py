@@ -26,12 +26,11 @@ if TYPE_CHECKING:
     from followspot.runs.measuring.arena import Arena
     from followspot.runs.measuring.tables import measure
     from followspot.runs.planning.plan import Plan
-    from followspot.runs.prompt_files import read_prompts
     from followspot.runs.rendering.blur import Blur
     from followspot.runs.rendering.cutout import Cutout
     from followspot.runs.rendering.plot import figure, plot
     from followspot.runs.rendering.render import render
-    from followspot.runs.request import Request
+    from followspot.runs.request import Request, read_prompts
     from followspot.runs.storage.folder import Run
     from followspot.runs.stream import track
     from followspot.settings import Settings
@@ -111,7 +110,7 @@ _HOMES = {
     "open_dataset": "evaluation.datasets",
     "open_source": "media.sources",
     "plot": "runs.rendering.plot",
-    "read_prompts": "runs.prompt_files",
+    "read_prompts": "runs.request",
     "render": "runs.rendering.render",
     "score": "evaluation.scoring",
     "track": "runs.stream",

@@ -4,7 +4,6 @@ import json
 import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,7 @@ from followspot.directions import Direction
 from followspot.errors import FollowspotError
 from followspot.masks import Mask
 from followspot.media.bitmaps import read_drawing
-from followspot.media.planes import Planes
-from followspot.media.sources import Source, open_source
+from followspot.media.sources import Source
 from followspot.prompts import DEFAULT_OBJECT, Prompt
 from followspot.runs.annotations import Video, is_annotations, read_annotations
 from followspot.runs.annotations.objects import objects_of, with_objects
@@ -21,7 +19,6 @@ from followspot.runs.annotations.shapes import mask_of_rle
 from followspot.runs.planning.edits import FOREVER, End, check_frame
 from followspot.runs.planning.format1 import plan_of_record
 from followspot.runs.planning.plan import Plan
-from followspot.runs.request import Frames, first_frame
 from followspot.runs.sheets import Cells, located, read_sheet, read_text
 
 COLUMNS = ("object", "frame", "x", "y", "w", "h", "label", "mask", "end")
@@ -113,7 +110,7 @@ class Marking:
         self,
         plan: Plan,
         open_source: Callable[[], Source],
-        frames: Frames,
+        frames: tuple[int, int | None],
         direction: Direction,
     ) -> Plan:
         """The plan with the objects that the annotation files have within those frames."""
@@ -173,21 +170,6 @@ class Marking:
         elif mask is not None:
             given["mask"] = _mask_from_rle(mask)
         self._add_entry(str(name) if type(name) is int else name, _or(own_frame, frame), end, given)
-
-
-def read_prompts(
-    path: str | Path,
-    source: Any,
-    *,
-    frames: Frames = (0, None),
-    direction: Direction = "forward",
-    planes: Planes | None = None,
-) -> Plan:
-    """The plan that `--prompts` makes of a prompt file or of annotations, for this source."""
-    marking = Marking()
-    marking.add_file(Path(path).expanduser())
-    plan = marking.plan(first_frame(source, frames, direction, planes), direction)
-    return marking.annotated(plan, partial(open_source, source, planes=planes), frames, direction)
 
 
 def read_mask(path: Path) -> Mask:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from followspot.runs.detectors import Finding
 from followspot.runs.discovery import first_scan
 from followspot.runs.planning.edits import FOREVER, check_range, digest
 from followspot.runs.planning.plan import Plan
+from followspot.runs.prompt_files import Marking
 from followspot.runs.schedule import check_frames, check_source
 from followspot.runs.storage.origin import Location, Origin
 from followspot.runs.storage.record import Record
@@ -121,6 +123,21 @@ def first_frame(
         return frames[0]
     with open_source(source, planes=planes) as opened:
         return max(min(frames[1] or FOREVER, opened.exact_count()) - 1, frames[0])
+
+
+def read_prompts(
+    path: str | Path,
+    source: Any,
+    *,
+    frames: Frames = (0, None),
+    direction: Direction = "forward",
+    planes: Planes | None = None,
+) -> Plan:
+    """The plan that `--prompts` makes of a prompt file or of annotations, for this source."""
+    marking = Marking()
+    marking.add_file(Path(path).expanduser())
+    plan = marking.plan(first_frame(source, frames, direction, planes), direction)
+    return marking.annotated(plan, partial(open_source, source, planes=planes), frames, direction)
 
 
 def check_same_source(asked: Origin, stored: Origin, folder: Path) -> None:
