@@ -117,6 +117,7 @@ class Settings:
     contact_seconds: float | None = _number(None, 0, 60)
     key_evidence: float = _number(9.0, -20, 40)
     key_shrinkage: float = _number(0.2, 0, 1)
+    key_memories: int = _number(4, 2, 7)
     key_swelling: float = _number(1.25, 1, 100)
     tiny_size: float = _number(16.0, 1, 20_000)
     steady_size: float = _number(50.0, 1, 20_000)

@@ -23,6 +23,10 @@ class PrototypicalBank(MemoryPolicy):
         super().__init__(settings, prompted)
         self.bank: list[Memory] = []
 
+    @property
+    def slots(self) -> int:
+        return self.settings.memory_slots
+
     def add(self, memory: Memory) -> None:
         self.keep_pointer(memory)
         if is_good(memory, self.settings):
@@ -33,7 +37,7 @@ class PrototypicalBank(MemoryPolicy):
         scores = self._likenesses()[:-1]
         # Ties go to the newer frame, so with both anchors off this is the newest six.
         ranked = sorted(range(len(others)), key=lambda i: (scores[i], i), reverse=True)
-        best = [others[i] for i in sorted(ranked[: self.settings.memory_slots - 2])]
+        best = [others[i] for i in sorted(ranked[: self.slots - 2])]
         by_frame = {memory.frame: score for memory, score in zip(others, scores, strict=True)}
         return self.standard_recall(age, best + anchor, scores=by_frame)
 

@@ -34,6 +34,12 @@ class TrustedMemories(PrototypicalBank):
         super().__init__(settings, prompted)
         self.clock = 0
 
+    @property
+    def slots(self) -> int:
+        """Key frames lie far apart, so fewer of them reach as far back."""
+        carries = self.settings.key_seconds and self.settings.view == "focus"
+        return min(super().slots, self.settings.key_memories) if carries else super().slots
+
     def add(self, memory: Memory) -> None:
         if memory.visible and memory.trusted:
             self.clock += 1

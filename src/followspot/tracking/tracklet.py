@@ -162,7 +162,7 @@ class Tracklet(State):
         return seen
 
     def _offer(self, proposal: Proposal, seen: Segmentation) -> None:
-        """The method's choice, and below it the other good masks of the look."""
+        """The method's choice, and the look's other good masks, for when a rival takes that."""
         if (first := self._weigh(proposal, seen)) is None:
             return
         proposal.bid.hypotheses.append(first)
@@ -178,6 +178,7 @@ class Tracklet(State):
                 and (other := self._weigh(proposal, seen.choosing(candidate, score)))
             ):
                 other.score = ceiling = min(other.score, ceiling - 0.5)
+                other.overlap = min(other.overlap, first.overlap)  # or a stale shape would win
                 proposal.bid.hypotheses.append(other)
 
     def _weigh(self, proposal: Proposal, seen: Segmentation) -> Hypothesis | None:
