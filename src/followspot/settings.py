@@ -19,7 +19,7 @@ FULL_SIDE = 1024
 SLOWEST_FPS, FASTEST_FPS = 10.0, 1000.0
 _PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"model": "tiny", "side": 224, "fine_side": 224, "prompt_side": 448}
-    | {"key_seconds": 1.2, "contact_seconds": 0.5, "max_drift": 0.9, "max_residual": 0.7},
+    | {"key_seconds": 0.9, "contact_seconds": 0.4, "max_drift": 0.7, "max_residual": 0.52},
     "balanced": {"model": "tiny", "side": 224, "fine_side": 448, "prompt_side": 672}
     | {"key_seconds": 0.6, "contact_seconds": 0.15, "max_drift": 0.5, "max_residual": 0.4},
     "best": {"model": "tiny", "side": 224, "fine_side": 672, "prompt_side": 896}

@@ -99,7 +99,7 @@ def test_a_given_mask_is_shrunk_as_sam_does(exact, sam):
 @pytest.mark.parametrize("presence", [5.0, -5.0])
 def test_memory_encoder(exact, sam, encoding, presence):
     logits = torch.linspace(-8, 8, 1024).expand(1, 1, 1024, 1024)
-    inputs = {"coarse": encoding.coarse, "mask": logits[0, 0].sigmoid()}
+    inputs = {"coarse": encoding.coarse, "mask": logits[0, 0].sigmoid().numpy()}
     inputs["occluded"] = np.float32(presence < 0)
     (tokens,) = run(exact, Call("memorise", 64, inputs))
     features = torch.tensor(encoding.coarse).reshape(-1, 1, 256)

@@ -89,17 +89,18 @@ def test_a_prompt_is_tracked_back_over_the_loss_before_it(tmp_path, stand_in, hi
         assert visible(first) == [0, 1, 2, 3, 4]
 
 
-def test_a_prompt_that_the_track_misses_is_tracked_back_to_where_doubt_began(tmp_path):
-    plan = Plan.of([Prompt(frame=n, box=(x, 0, 9, 9)) for n, x in ((0, 0), (10, 50))])
+def test_only_the_loss_just_before_a_sure_prompt_is_tracked_back_over(tmp_path):
+    plan = Plan.of([Prompt(frame=n, box=(0, 0, 9, 9)) for n in (0, 10)])
     (_, _, first), (_, _, second) = plan.layout["object"]
+    mask = Mask(np.ones((9, 9), bool), 0, 0, (99, 9))
 
-    def backfills(marked_at, confidence=1.0):
-        with closing(StoreWriter(path := tmp_path / f"{marked_at}-{confidence}")) as writer:
+    def backfills(*doubtful, fps=30):
+        with closing(StoreWriter(path := tmp_path / f"{doubtful}-{fps}")) as writer:
             for n in range(11):
-                key, x = (first.key, 0) if n < 10 else (second.key, marked_at)
-                mask = Mask(np.ones((9, 9), bool), x, 0, (99, 9))
-                result = ObjectResult("", mask, confidence, 1, risk=0.7 * (n in (2, 5, 6)))
+                key = first.key if n < 10 else second.key
+                result = ObjectResult("", mask, 0.3 if n in doubtful else 1.0, 1)
                 writer.add([StoredFrame(n, n / 30, {key: Entry.of(n, key, 1, result)})])
-        return [each.frame for each in find_backfills(plan.layout, Store(path), 30)]
+        return [each.frame for each in find_backfills(plan.layout, Store(path), fps)]
 
-    assert (backfills(50), backfills(2), backfills(50, confidence=0.3)) == ([5], [], [])
+    assert (backfills(2, 7, 8, 9), backfills(6, 7, 8, 9, fps=1)) == ([7], [8])
+    assert backfills(2, 7, 8) == backfills(9, 10) == []

@@ -107,7 +107,7 @@ def _backfilled(stretches: Sequence[Stretch], backfills: Mapping[str, int]) -> S
     filled = list(stretches[:1])
     for before, after in pairwise(stretches):
         own, first = after.tracklet, backfills.get(after.tracklet.key)
-        if first is not None and before.start <= first < before.stop == own.prompt.frame:
+        if first is not None and before.start < first < before.stop == own.prompt.frame:
             back = replace(own, key=digest([own.key, "back"]), step=-1, is_backfill=True)
             filled[-1:] = [before._replace(stop=first), Stretch(first, before.stop, back)]
         filled.append(after)

@@ -177,24 +177,14 @@ class Store:
         )
         return rows[0][0] if rows else None
 
-    def sure_boxes(self, frames: Collection[int]) -> dict[tuple[int, str], Box | None]:
-        """By frame and tracklet; None if hidden or doubtful. Not those of earlier releases."""
+    def sureness(self, frames: Collection[int]) -> dict[tuple[int, str], bool]:
+        """By frame and tracklet, whether it is surely seen. Earlier releases' are left out."""
         rows = self._ask(
-            "SELECT frame, tracklet, unsure OR confidence < 0.5, x, y, w, h FROM results"
-            " JOIN bodies USING (frame, tracklet) WHERE frame IN (SELECT value FROM json_each(?))",
+            "SELECT frame, tracklet, confidence >= 0.5 AND NOT unsure FROM results JOIN bodies"
+            " USING (frame, tracklet) WHERE frame IN (SELECT value FROM json_each(?))",
             json.dumps(list(frames)),
         )
-        return {
-            (frame, key): Box(x, y, w, h) if w and not unsure else None
-            for frame, key, unsure, x, y, w, h in rows
-        }
-
-    def doubtful(self, tracklet: str, start: int, stop: int, risk: float) -> set[int]:
-        """The frames within `start:stop` on which it is hidden, unsure or at that risk."""
-        query = "SELECT frame FROM results WHERE frame >= ? AND frame < ? AND tracklet = ?"
-        doubt = "area IS NULL OR unsure OR risk >= ?"
-        rows = self._ask(f"{query} AND ({doubt})", start, stop, tracklet, risk)
-        return {frame for (frame,) in rows}
+        return {(frame, key): bool(is_sure) for frame, key, is_sure in rows}
 
     def workings(self, frame: int) -> dict[str, Workings]:
         rows = self._ask("SELECT tracklet, record, maps FROM workings WHERE frame = ?", frame)
