@@ -97,6 +97,11 @@ class Box(NamedTuple):
         dy = max(other.y - self.bottom, self.y - other.bottom, 0)
         return math.hypot(dx, dy)
 
+    def is_at_edge(self, frame_size: tuple[int, int]) -> bool:
+        """Whether it touches or passes the edge of a picture of (width, height)."""
+        width, height = frame_size
+        return min(self.x, self.y, width - self.right, height - self.bottom) < 1
+
     def __str__(self) -> str:
         return ",".join(f"{value:g}" for value in self)
 

@@ -53,12 +53,6 @@ class Mask:
     def area(self) -> int:
         return int(np.count_nonzero(self.crop))
 
-    @property
-    def is_at_edge(self) -> bool:
-        """Whether it touches the picture's edge, and so may be only a part of its object."""
-        box, (width, height) = self.box, self.frame_size
-        return min(box.x, box.y, width - box.right, height - box.bottom) < 1
-
     @cached_property
     def centroid(self) -> tuple[float, float]:
         bitmap = self.crop.view(np.uint8)

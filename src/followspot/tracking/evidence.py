@@ -27,7 +27,8 @@ class Identity(State):
         self.state: TrackState = "tracked"
         self.covered = 0.0  # seconds for which it may still be under the object that hid it
         self.cut = False  # whether the scene has changed since the last sighting
-        self.is_partial = mask.is_at_edge  # later masks keep to the part that was marked
+        # Later masks keep to the part that was marked.
+        self.is_partial = mask.box.is_at_edge(mask.frame_size)
         self.lead: Box | None = None  # the newest of a chain of refused masks since that sighting
         self.lead_age = 0.0  # seconds
 

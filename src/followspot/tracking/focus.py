@@ -156,7 +156,7 @@ class FocusTracklet(Tracklet):
 
     def _longest_carry(self, frame: EncodedFrame, others: Sequence[Box]) -> float:
         """In seconds, for an object that moves. Flow would follow whatever passes over it."""
-        settings, motion, (width, height) = self.settings, self.identity.motion, frame.size
+        settings, motion = self.settings, self.identity.motion
         box, rivals = motion.expected, [*others, *self.neighbours.places]
         if any(
             (shared := box.intersection(each))
@@ -164,8 +164,7 @@ class FocusTracklet(Tracklet):
             for each in rivals
         ):
             return 0.0
-        at_edge = min(box.x, box.y, width - box.right, height - box.bottom) < 1
-        is_crowded = at_edge or any(
+        is_crowded = box.is_at_edge(frame.size) or any(
             box.gap(each) < settings.contact_distance * motion.size for each in rivals
         )
         return (settings.contact_seconds or 0) if is_crowded else math.inf

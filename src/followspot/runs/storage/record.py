@@ -28,9 +28,8 @@ from followspot.runs.storage.origin import Origin
 from followspot.runs.storage.review import HIDDEN, RISK_THRESHOLD, PinnedSpan, Span, riskiest
 
 FORMAT = 2
-_INDENTED_EDITS = (
-    100  # nobody reads a longer record, and it is written ten times as fast on one line
-)
+# Nobody reads a longer record, and the JSON encoder is far quicker without indentation.
+_INDENTED_EDITS = 100
 
 
 class DamagedRunError(FollowspotError):
