@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from followspot.settings import Settings
     from followspot.tracking.tracker import Tracker
 
-__version__ = "0.3.1"
+__version__ = "0.3.2"
 __all__ = [
     "Alike",
     "Arena",

@@ -74,6 +74,8 @@ class Settings:
     evidence: float = _number(3.5, -20, 20)
     learn_evidence: float = _number(6.0, -20, 40)
     learn_margin: float = _number(2.0, 0, 40)
+    max_swelling: float = _number(1.5, 1, 100)
+    passable_quality: float = _number(0.3, 0, 1)
     align_memories: bool = True
     sure_evidence: float = _number(7.0, -20, 40)
     confirm_seconds: float = _number(0.6, 0, 60)
@@ -117,7 +119,7 @@ class Settings:
     contact_seconds: float | None = _number(None, 0, 60)
     key_evidence: float = _number(9.0, -20, 40)
     key_shrinkage: float = _number(0.2, 0, 1)
-    key_memories: int = _number(4, 2, 7)
+    key_memories: int = _number(5, 2, 7)
     key_swelling: float = _number(1.25, 1, 100)
     tiny_size: float = _number(16.0, 1, 20_000)
     steady_size: float = _number(50.0, 1, 20_000)

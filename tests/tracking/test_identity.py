@@ -81,3 +81,12 @@ def test_an_object_that_left_by_the_edge_is_found_in_the_middle_of_a_window(netw
 
 def test_a_distractor_does_not_keep_a_share_of_an_object_that_grows(network, shared):
     assert last_overlap(network, shared, "varied/Vase", "loose", 141) > 0.65
+
+
+@pytest.mark.parametrize(
+    ("name", "frames"),
+    [("long/MotorRolling", 50), ("long/Skiing", 30), ("long/Freeman1", 175)],
+    ids=["shrinks to the usual side", "leaves the snow", "a face beside its body"],
+)
+def test_an_object_that_changes_is_kept_from_a_loose_box(network, shared, name, frames):
+    assert last_overlap(network, shared, name, "loose", frames) > 0.4

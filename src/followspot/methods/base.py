@@ -165,6 +165,9 @@ class MemoryPolicy(State, ABC):
     def recall(self, age: int) -> Recall:
         """The memories and pointers for the frame of this age."""
 
+    def skip(self) -> None:
+        """Stands in for `add` on a frame of which no memory was made."""
+
     def pins(self, age: int, chosen: Candidate, rejected: Sequence[Candidate]) -> bool:
         """Whether this frame's memory is made from its binary mask, as a prompted one is."""
         return False

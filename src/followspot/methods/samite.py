@@ -33,22 +33,25 @@ class PrototypicalBank(MemoryPolicy):
             self.bank = [*self.bank, memory][-self.settings.bank_size :]
 
     def recall(self, age: int) -> Recall:
-        others, anchor = self.bank[:-1], self.bank[-1:]
-        scores = self._likenesses()[:-1]
+        return self.recall_from(self.bank, age)
+
+    def recall_from(self, bank: Sequence[Memory], age: int) -> Recall:
+        others, anchor = bank[:-1], bank[-1:]
+        scores = self._likenesses(bank)[:-1]
         # Ties go to the newer frame, so with both anchors off this is the newest six.
         ranked = sorted(range(len(others)), key=lambda i: (scores[i], i), reverse=True)
         best = [others[i] for i in sorted(ranked[: self.slots - 2])]
         by_frame = {memory.frame: score for memory, score in zip(others, scores, strict=True)}
-        return self.standard_recall(age, best + anchor, scores=by_frame)
+        return self.standard_recall(age, [*best, *anchor], scores=by_frame)
 
-    def _likenesses(self) -> list[float]:
+    def _likenesses(self, bank: Sequence[Memory]) -> list[float]:
         """Of each memory in the bank to the two anchors."""
         settings = self.settings
-        if not (self.bank and (settings.feature_anchor or settings.position_anchor)):
-            return [0.0] * len(self.bank)
+        if not (bank and (settings.feature_anchor or settings.position_anchor)):
+            return [0.0] * len(bank)
         both = settings.feature_anchor and settings.position_anchor
         alpha = settings.alpha if both else float(settings.position_anchor)
-        prototypes = unit(np.array([m.foreground for m in (self.prompted[-1], *self.bank)]))
+        prototypes = unit(np.array([m.foreground for m in (self.prompted[-1], *bank)]))
         anchors = (1 - alpha) * prototypes[0] + alpha * prototypes[-1]
         return ((np.einsum("kc,c->k", prototypes[1:], anchors) + 1) / 2).tolist()
 

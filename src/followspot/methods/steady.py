@@ -23,9 +23,10 @@ class SteadyShape(MaskPolicy):
 
 
 class TrustedMemories(PrototypicalBank):
-    """SAMITE's bank, given only trusted sightings.
+    """SAMITE's bank, given only trusted sightings. A doubted one serves for the next look alone.
 
-    Its clock stops while the object is lost, so the network is never told to expect nothing.
+    Without that, the memories of an object that changes fast grow stale, which deepens the doubt.
+    The clock stops while the object is lost, so the network is never told to expect nothing.
     """
 
     wants_doubtful = False
@@ -33,6 +34,7 @@ class TrustedMemories(PrototypicalBank):
     def __init__(self, settings: Settings, prompted: Sequence[Memory]) -> None:
         super().__init__(settings, prompted)
         self.clock = 0
+        self.passing: list[Memory] = []  # of the last look, if that was not trusted
 
     @property
     def slots(self) -> int:
@@ -41,9 +43,13 @@ class TrustedMemories(PrototypicalBank):
         return min(super().slots, self.settings.key_memories) if carries else super().slots
 
     def add(self, memory: Memory) -> None:
+        self.passing = [] if memory.trusted else [replace(memory, age=self.clock + 1)]
         if memory.visible and memory.trusted:
             self.clock += 1
             super().add(replace(memory, age=self.clock))
 
+    def skip(self) -> None:
+        self.passing = []
+
     def recall(self, age: int) -> Recall:
-        return super().recall(self.clock + 1)
+        return self.recall_from([*self.bank, *self.passing], self.clock + 1)

@@ -195,6 +195,7 @@ def _bent(soft: Pixels, now: Pixels, key: Pixels) -> Any:
     """The mask, moved by the flow between two smaller pictures of the same region."""
     estimator: Any = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     estimator.setFinestScale(0)
+    estimator.setVariationalRefinementIterations(0)  # they double the time, and mend no mask
     flow = estimator.calc(now, key, None)  # backwards, so that each pixel knows where to read
     flow = cv2.transform(flow, np.diag(np.divide(soft.shape, now.shape)[::-1]))
     offsets: Any = cv2.resize(flow, soft.shape[::-1])

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from followspot.geometry import Box, Window
 from followspot.masks import Mask, box_of
 from followspot.methods.base import Memory
+from followspot.prompts import Prompt
 from followspot.results import ObjectResult, TrackState
 from followspot.tracking.batching import Step
 from followspot.tracking.evidence import EVEN_EVIDENCE
@@ -13,16 +14,16 @@ from followspot.tracking.fitted import sigmoid
 from followspot.tracking.frames import EncodedFrame
 from followspot.tracking.hypotheses import Award, Bid, Hypothesis
 from followspot.tracking.keyframes import KeyFrame, first_interval
-from followspot.tracking.marks.decoding import Marked
+from followspot.tracking.marks.decoding import Marked, sparse_prompt, take_mask
 from followspot.tracking.neighbours import Neighbours
 from followspot.tracking.search import Search
-from followspot.tracking.segmenter import Segmentation, Segmenter
+from followspot.tracking.segmenter import Segmentation, Segmenter, decode_call
 from followspot.tracking.tracklet import Proposal, Tracklet
-from followspot.tracking.windows import close_window, is_cut_off
+from followspot.tracking.trust import Trust
+from followspot.tracking.windows import close_window, is_cut_off, outgrows
 
 CARRIED_OVERLAP = 0.7  # a look's usual IoU with the expected mask, for a carried one to rank by
-RISE, FALL = 0.5, 0.15  # the share of the way by which one look moves the usual score
-UNSURE_CREDIT = 2.2  # about what an unsure track's own continuity adds, which confirms nothing
+PART_QUALITY = 0.4  # that a mask needs to replace a swollen one
 
 
 class FocusTracklet(Tracklet):
@@ -37,8 +38,8 @@ class FocusTracklet(Tracklet):
         self.seeker = Search(settings)
         self.seeker.learn(marked.segmentation.encoding, marked.mask.box, self.identity.motion.size)
         self.neighbours = Neighbours(settings, self.identity)
-        self.usual_score = 0.0  # of its recent looks
-        self.unconfirmed = 0.0  # seconds left before a rediscovered object is trusted
+        self.side = marked.segmentation.window.side  # of its close looks
+        self.trust = Trust(settings, self.identity)
 
     def predict(self, frame: EncodedFrame, name: str) -> Proposal:
         proposal, identity = super().predict(frame, name), self.identity
@@ -107,11 +108,13 @@ class FocusTracklet(Tracklet):
         fixed: Sequence[Mask],
     ) -> Step[ObjectResult]:
         award = awards[proposal.bid]
-        unconfirmed = self._still_unconfirmed(award)
+        unconfirmed = self.trust.still_unconfirmed(award)
         result = yield from super().commit(segmenter, frame, proposal, awards, fixed)
-        self.unconfirmed = max(unconfirmed - frame.seconds, 0)
+        self.trust.unconfirmed = max(unconfirmed - frame.seconds, 0)
         if not result.carried:
             self._learn(frame, proposal, award)
+        if proposal.is_trusted and award.mask:
+            yield from self._change_side(segmenter, frame, award.mask)
         if proposal.looks and segmenter.method.distractors and self.settings.max_distractors:
             yield from self.neighbours.commit(segmenter, frame, proposal, awards, fixed)
         return result
@@ -126,33 +129,13 @@ class FocusTracklet(Tracklet):
         return sigmoid(self._evidence(hypothesis) - EVEN_EVIDENCE) if hypothesis else 0.0
 
     def _next_state(self, award: Award) -> TrackState:
-        if award.mask is None:
-            return "hidden"
-        return "unsure" if self._still_unconfirmed(award) else "tracked"
+        return self.trust.state_after(award)
 
     def _trusts(self, award: Award) -> bool:
-        """Not a share of a mask, nor one that is suddenly less like the object.
+        return self.trust.is_trusted(award)
 
-        A mask slides onto the background in a few frames, and once remembered it stays there.
-        """
-        return (
-            award.hypothesis is not None
-            and self._next_state(award) == "tracked"
-            and award.is_whole
-            and award.hypothesis.score > self.usual_score - self.settings.learn_margin
-        )
-
-    def _still_unconfirmed(self, award: Award) -> float:
-        """An object that turns up elsewhere is unsure until its evidence is strong, or a while."""
-        if not (award.hypothesis and award.mask):
-            return self.unconfirmed
-        surplus = self._evidence(award.hypothesis) - self.settings.sure_evidence
-        if surplus >= UNSURE_CREDIT:
-            return 0.0
-        nearness = 0.0 if self.identity.cut else self.identity.motion.nearness(award.mask.box)
-        if nearness < self.settings.jump_nearness:
-            return self.settings.confirm_seconds if surplus < 0 else 0.0
-        return self.unconfirmed
+    def _is_passable(self, award: Award) -> bool:
+        return self.trust.is_passable(award)
 
     def _longest_carry(self, frame: EncodedFrame, others: Sequence[Box]) -> float:
         """In seconds, for an object that moves. Flow would follow whatever passes over it."""
@@ -190,13 +173,35 @@ class FocusTracklet(Tracklet):
         place: Box,
         erased: Sequence[Mask],
     ) -> Step[None]:
-        window = close_window(place.centre, place, frame.size, self.settings)
+        window = close_window(place.centre, place, frame.size, self.settings, self.side)
         seen = yield from self._look(segmenter, frame, proposal, window, erased, place.centre)
         if (box := seen.box) and is_cut_off(box, window, frame.size):
             shape = Box(0, 0, max(box.w, place.w), max(box.h, place.h))
-            window = close_window(box.centre, shape, frame.size, self.settings)
+            window = close_window(box.centre, shape, frame.size, self.settings, self.side)
             seen = yield from self._look(segmenter, frame, proposal, window, erased, box.centre)
+        mask, identity = seen.chosen.mask, self.identity
+        if mask and not identity.is_lost and identity.motion.swells(mask):
+            seen = yield from self._look_within(segmenter, frame, seen, place.centre)
+            proposal.looks[-1] = seen
         self._offer(proposal, seen)
+
+    def _look_within(
+        self,
+        segmenter: Segmenter,
+        frame: EncodedFrame,
+        swollen: Segmentation,
+        centre: tuple[float, float],
+    ) -> Step[Segmentation]:
+        """Decode a look again from a box of the usual size, to shed a body or a neighbour."""
+        motion, window = self.identity.motion, swollen.window
+        marks = sparse_prompt(Prompt(box=Box.around(*centre, *motion.usual[2:])), window)
+        (decoded,) = yield [decode_call(swollen.encoding, swollen.conditioned, *marks)]
+        options = [
+            swollen.choosing(each, self.masks.score(each))
+            for each in (*swollen.candidates, *segmenter.candidates(frame, window, decoded, motion))
+            if each.quality > PART_QUALITY and each.mask and not motion.swells(each.mask)
+        ]
+        return max(options, key=lambda each: each.score.total, default=swollen)
 
     def _glance(
         self,
@@ -217,6 +222,20 @@ class FocusTracklet(Tracklet):
             place = Box.around(*box.centre, math.sqrt(box.w * usual.w), math.sqrt(box.h * usual.h))
             yield from self._look_closely(segmenter, frame, proposal, place, erased)
 
+    def _change_side(self, segmenter: Segmenter, frame: EncodedFrame, mask: Mask) -> Step[None]:
+        """Once it has grown or shrunk enough, hand a trusted mask over to the other side.
+
+        The encoder's features differ so much between sides that it would be unlike itself.
+        """
+        place = Box.around(*mask.box.centre, *self.identity.motion.extent[2:])
+        if not outgrows(self.side, place, frame.size, self.settings):
+            return
+        window = close_window(place.centre, place, frame.size, self.settings)
+        seen, _, _, given = yield from take_mask(segmenter, frame, window, mask)
+        self.memories.add((yield from segmenter.memorise(frame, seen, self.age, True, given)))
+        self.identity.gallery.learn(seen.signature)
+        self.side = window.side
+
     def _learn(self, frame: EncodedFrame, proposal: Proposal, award: Award) -> None:
         """From a frame that was not carried."""
         identity, settings, won = self.identity, self.settings, award.hypothesis
@@ -232,8 +251,7 @@ class FocusTracklet(Tracklet):
         seen, evidence = won.segmentation, self._evidence(won)
         if identity.state != "tracked":
             return
-        change = won.score - self.usual_score
-        self.usual_score += (RISE if change > 0 else FALL) * change
+        self.trust.observe(won.score)
         if seen.chosen.quality <= settings.good_quality:
             return
         if proposal.is_trusted and evidence >= settings.learn_evidence:
@@ -242,7 +260,8 @@ class FocusTracklet(Tracklet):
                 self.seeker.learn(seen.encoding, award.mask.box, identity.motion.size)
         # Distractors do not bid on carried frames, where a share would pass for the whole object.
         is_shared = proposal.distractors and not award.is_whole
-        if self.carries and not is_shared and evidence >= settings.key_evidence:
+        is_plain = not (is_shared or identity.motion.is_swollen)
+        if self.carries and is_plain and evidence >= settings.key_evidence:
             interval = (
                 earlier.next_interval(proposal.carried, award.mask, settings)
                 if earlier

@@ -12,6 +12,7 @@ from followspot.tracking.shapes import proportions_of
 from followspot.tracking.windows import size_of
 
 WHOLE = 0.7  # the share of its usual area below which an object is seen only in part
+LEAP = 1.35  # times the last sighting's area
 MISSHAPEN = 0.2  # the log of a mask's area over the usual, at which its centre is doubted
 
 
@@ -21,6 +22,7 @@ class MotionModel(State):
     def __init__(self, mask: Mask, settings: Settings) -> None:
         self.settings = settings
         self.box, self.area = mask.box, mask.area  # of the last sighting
+        self.is_swollen = False
         self.usual = self.extent = Box(0, 0, *mask.box[2:])  # its shape, and the one to frame
         self.outline = mask  # the last that showed just the whole object
         self.usual_area, self.proportions = float(mask.area), proportions_of(mask)
@@ -33,7 +35,8 @@ class MotionModel(State):
 
     def update(self, mask: Mask, jumped: bool = False, whole: bool = True) -> None:
         """After a jump nothing is known of its velocity. Only a `whole` view teaches its size."""
-        box, settings = mask.box, self.settings
+        box, settings, self.is_swollen = mask.box, self.settings, self.swells(mask)
+        whole = whole and not self.is_swollen
         misshapen = 0.0 if whole else abs(math.log(mask.area / self.usual_area)) / MISSHAPEN
         if jumped or self.nearness(box) <= 0.01:
             self.velocity = np.zeros(2)
@@ -45,6 +48,7 @@ class MotionModel(State):
         shape = Box(0, 0, box.w, box.h)
         # The window shrinks slowly, since a partly hidden object comes back whole.
         lag = settings.growth_seconds if shape.area > self.extent.area else settings.shrink_seconds
+        lag = settings.contact_shape_seconds if self.is_swollen else lag
         self.extent = self.extent.towards(shape, 1 - math.exp(-self.step / lag))
         lag = settings.shape_seconds if whole else settings.contact_shape_seconds
         rate = 1 - math.exp(-self.step / lag)
@@ -94,6 +98,16 @@ class MotionModel(State):
     def faded(self) -> bool:
         """Whether it was last seen only in part, as when going behind something or out of view."""
         return self.box.area < WHOLE * self.usual.area
+
+    def swells(self, mask: Mask) -> bool:
+        """Whether it has leapt past the usual area, as when a face's mask takes in the body.
+
+        An object that comes closer outgrows that area too, but step by step. One that comes into
+        view may leap.
+        """
+        leaps = mask.area > LEAP * self.area and not self.box.is_at_edge(mask.frame_size)
+        is_sudden = self.unseen <= self.step and (leaps or self.is_swollen)
+        return is_sudden and mask.area > self.settings.max_swelling * self.usual_area
 
     def distance(self, box: Box) -> float:
         """From where the object was or is expected, whichever is nearer."""

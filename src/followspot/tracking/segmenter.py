@@ -35,6 +35,7 @@ class Segmentation:
     scores: Sequence[Score] = ()
     prompt: samite.PositionalPrompt | None = None
     check: dict[str, float | bool] = field(default_factory=dict)
+    conditioned: Output | None = None  # the coarse features after memory attention
     _signatures: dict[Candidate, Signature] = field(default_factory=dict)  # shared by its copies
 
     @property
@@ -99,7 +100,15 @@ class Segmenter:
         )
         scores = [policy.score(candidate) for candidate in candidates]
         best = max(range(len(scores)), key=lambda k: scores[k].total)
-        look = Segmentation(encoding, candidates[best], scores[best], candidates, scores, prompt)
+        look = Segmentation(
+            encoding,
+            candidates[best],
+            scores[best],
+            candidates,
+            scores,
+            prompt,
+            conditioned=conditioned,
+        )
         if not prompted:
             return look
         rival = max(prompted[0], key=lambda candidate: candidate.quality)

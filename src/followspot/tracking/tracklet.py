@@ -199,6 +199,10 @@ class Tracklet(State):
         """Whether the award is fit to be remembered."""
         return award.mask is not None
 
+    def _is_passable(self, award: Award) -> bool:
+        """Whether an award that is not trusted may still guide the next look."""
+        return False
+
     def _remember(
         self, segmenter: Segmenter, frame: EncodedFrame, proposal: Proposal, award: Award
     ) -> Step[None]:
@@ -206,12 +210,14 @@ class Tracklet(State):
         proposal.recall = proposal.recall or self.memories.recall(self.age)
         self.window, self.looked_at = seen.window, frame.index
         self.remembered = tuple(memory.frame for memory, _ in proposal.recall.memories)
-        if proposal.is_trusted or self.memories.wants_doubtful:
+        if proposal.is_trusted or self.memories.wants_doubtful or self._is_passable(award):
             rejected = [each for each in seen.candidates if each.pointer is not seen.chosen.pointer]
             binary = self.memories.pins(self.age, seen.chosen, rejected)
             memory = yield from segmenter.memorise(frame, seen, self.age, binary)
             memory.trusted = proposal.is_trusted or not award.mask
             self.memories.add(memory)
+        else:
+            self.memories.skip()
         self.masks.observe(seen.chosen)
 
 

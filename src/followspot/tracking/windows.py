@@ -8,6 +8,7 @@ from followspot.geometry import Box, Window
 from followspot.settings import Settings
 
 MIN_SIZE = 24.0  # pixels; a smaller object is framed as if it were this large
+SIDE_SLACK = 1.25  # by which an object must shrink past the limit to go back to the usual side
 
 
 def size_of(box: Box) -> float:
@@ -16,9 +17,13 @@ def size_of(box: Box) -> float:
 
 
 def close_window(
-    centre: tuple[float, float], shape: Box, frame_size: tuple[int, int], settings: Settings
+    centre: tuple[float, float],
+    shape: Box,
+    frame_size: tuple[int, int],
+    settings: Settings,
+    side: int | None = None,
 ) -> Window:
-    """The window for an object about as large as `shape`."""
+    """The window for an object about as large as `shape`: at `side`, or the one that suits it."""
     size = size_of(shape)
     # A large object moves little for its size, so its context is given up for detail.
     context = settings.context * min(settings.large_size / size, 1) ** 0.5
@@ -31,9 +36,16 @@ def close_window(
         return Window.covering(Box.around(*centre, w, h), frame_size, side)
 
     usual = window(context, settings.sides.usual)
-    if usual.side >= settings.least_magnification * math.sqrt(usual.w * usual.h):
+    is_sharp = usual.side >= settings.least_magnification * math.sqrt(usual.w * usual.h)
+    if is_sharp if side is None else side == usual.side:
         return usual
     return window(context * settings.fine_context, settings.sides.fine)
+
+
+def outgrows(side: int, box: Box, frame_size: tuple[int, int], settings: Settings) -> bool:
+    """Whether another side suits the object, and would if it were a little larger."""
+    shapes = (Box(0, 0, scale * box.w, scale * box.h) for scale in (1, SIDE_SLACK))
+    return all(close_window(box.centre, each, frame_size, settings).side != side for each in shapes)
 
 
 def is_cut_off(box: Box, window: Window, frame_size: tuple[int, int]) -> bool:
