@@ -95,12 +95,19 @@ def time_steps(tab: Driver, start: int, step: int, count: int = 40) -> list[floa
     return [timed(tab, "frame", start + k * step, tab.press, key) for k in range(1, count + 1)]
 
 
-def time_previews(tab: Driver, boxes: list[tuple[float, ...]], by_click: bool) -> list[float]:
+def time_previews(
+    tab: Driver, boxes: list[tuple[float, ...]], by_click: bool, aiming: float = 0.0
+) -> list[float]:
+    """The pointer rests on the object for `aiming` seconds first, as a person's does."""
     seconds = []
     for frame in range(30_000, 30_006):
+        tab.page.mouse.move(0, 0)
         tab.go_to(frame)
         x, y, w, h = box = boxes[frame % len(boxes)]
         gesture = (tab.click, x + w / 2, y + h / 2) if by_click else (tab.draw_box, box)
+        if aiming:
+            tab.page.mouse.move(*tab.on_screen(x + w / 2, y + h / 2))
+            time.sleep(aiming)
         seconds.append(timed(tab, "masks", 1, *gesture))
         tab.press("Control+z")
         tab.shows(frame, masks=0)
@@ -126,6 +133,7 @@ def measure(tab: Driver, address: str, boxes: list[tuple[float, ...]]) -> None:
     print("| Seconds | Median | Slowest |\n|---|---|---|")
     report("Mask preview from a box", time_previews(tab, boxes, by_click=False))
     report("Mask preview from a click", time_previews(tab, boxes, by_click=True))
+    report("The same after a second of aiming", time_previews(tab, boxes, True, aiming=1.0))
     report("Step forwards", time_steps(tab, 20_040, 1))
     report("Step backwards", time_steps(tab, 40_040, -1))
     report("Seek anywhere", time_seeks(tab))

@@ -41,6 +41,7 @@ class StandInNetwork:
     def __init__(self, *_, revision="1", **__):
         self.revision = revision
         self.tracked = []  # (name, frame index) of every result
+        self.expected = []  # the frames on which a click was expected
         self.rates = set()  # the frame rates that its trackers were given
 
     def describe(self):
@@ -79,6 +80,9 @@ class StandInTracker:
             return replace(found, mask=prompt.mask)
         is_grey = np.ptp(_first_state(picture, prompt, [])["colour"]) < 20
         return replace(found, risk=0.9, reason="doubtful mark") if is_grey else found
+
+    def expect_click(self, frame):
+        self.network.expected.append(frame.index)
 
     def readings(self, frame, prompt):
         """The middle of the patch, the patch, and the patch with a margin."""

@@ -59,3 +59,20 @@ def test_a_further_mark_on_a_frame_encodes_no_window_again(tmp_path, demo, netwo
         assert first in job.readings(Prompt(box=demo.boxes[0])) and "encode" not in stages
         later = job.preview(Prompt(frame=9, box=demo.boxes[9]))
     assert demo.boxes[9].iou(later.box) > 0.8
+
+
+def test_an_expected_click_encodes_no_overview(tmp_path, demo, network, monkeypatch):
+    click, sides, run = Prompt(frame=3, points=[demo.boxes[3].centre]), [], network.run
+    with Job.create(tmp_path, Request(demo.path), network=network) as job:
+        unexpected = job.preview(click)
+        job.expect_click(0)
+        job.expect_click(3)
+        monkeypatch.setattr(
+            network,
+            "run",
+            lambda calls: (
+                sides.extend(16 * c.cells for c in calls if c.stage == "encode") or run(calls)
+            ),
+        )
+        assert job.preview(click) == unexpected
+    assert set(sides) == {224}

@@ -104,6 +104,21 @@ def test_quick_gestures_on_a_slow_line_reach_the_right_objects(serve, visit, cli
     tab.shows(39, masks=2)
 
 
+def test_the_server_works_ahead_while_a_first_mark_is_aimed(serve, visit, clip):
+    client = serve(clip)
+    tab = visit(client.address)
+    tab.wait_for_model()
+    tab.go_to(3)
+    with tab.page.expect_response("**/expect/3"):
+        tab.page.mouse.move(*tab.on_screen(30, 30))
+    tab.page.mouse.move(*tab.on_screen(40, 30))
+    tab.click(*Box(*true_box("red", 3)).centre)
+    tab.shows(3, masks=1)
+    tab.page.mouse.move(*tab.on_screen(50, 30))
+    tab.page.wait_for_timeout(400)
+    assert client.job.engine.network().expected == [3]
+
+
 def test_markup_in_names_stays_text(serve, visit, clip):
     clip = clip.rename(clip.with_name(f"{MARKUP}.mp4"))
     tab = visit(serve(clip.parent).address)

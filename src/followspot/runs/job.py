@@ -232,13 +232,20 @@ class Job:
 
     def preview(self, prompt: Prompt) -> ObjectResult:
         """The mask that a prompt gives on its frame. Nothing is changed."""
-        tracker, frame = self._reader_of(prompt)
+        prompt.check_inside(self.source.size)
+        tracker, frame = self._reader_of(prompt.frame)
         return tracker.preview(frame, prompt)
 
     def readings(self, prompt: Prompt) -> list[ObjectResult]:
         """Every mask that its marks may mean, smallest first. `preview` gives one of them."""
-        tracker, frame = self._reader_of(prompt)
+        prompt.check_inside(self.source.size)
+        tracker, frame = self._reader_of(prompt.frame)
         return tracker.readings(frame, prompt)
+
+    def expect_click(self, index: int) -> None:
+        """Work ahead, so that a click's preview on this frame comes sooner."""
+        tracker, frame = self._reader_of(index)
+        tracker.expect_click(frame)
 
     @property
     def engine(self) -> Engine:
@@ -334,12 +341,11 @@ class Job:
         with suppress(*FORESEEN if error else ()):
             self.close()
 
-    def _reader_of(self, prompt: Prompt) -> tuple["Tracker", Frame]:
+    def _reader_of(self, index: int) -> tuple["Tracker", Frame]:
         """The same two for every mark on one frame, so that it is encoded once."""
-        prompt.check_inside(self.source.size)
         reader = self._reader
-        if reader is None or reader[1].index != prompt.frame:
-            frame = self.source.frame(prompt.frame)
+        if reader is None or reader[1].index != index:
+            frame = self.source.frame(index)
             reader = self._reader = self.engine.tracker(fps=float(self.source.fps)), frame
         return reader
 

@@ -23,6 +23,7 @@ from followspot.tracking.batching import Step, run, run_together, side_by_side
 from followspot.tracking.focus import FocusTracklet
 from followspot.tracking.frames import EncodedFrame
 from followspot.tracking.hypotheses import Award, Bid, Hypothesis
+from followspot.tracking.marks.clicks import overview
 from followspot.tracking.marks.reader import MAX_READINGS, mark, read_prompt
 from followspot.tracking.matte import matte
 from followspot.tracking.risk import risk_of_mark
@@ -119,6 +120,11 @@ class Tracker:
     def readings(self, frame: Pixels | Picture, prompt: Prompt) -> list[ObjectResult]:
         """The masks that this prompt may mean, smallest first. One of them is `preview`'s."""
         return sorted(self._read(frame, prompt, MAX_READINGS), key=lambda each: each.area or 0)
+
+    def expect_click(self, frame: Picture) -> None:
+        """Do now the part of a click's `preview` on this picture that is the same for any click."""
+        encoded = self._for_marks(frame)
+        run(self.network, encoded.encode(overview(encoded.size, self._segmenter.settings.sides)))
 
     def matte(self, frame: Pixels | Picture, mask: Mask) -> tuple[Box, Pixels]:
         """A known mask with a soft edge: a box around it, and the alpha there from 0 to 255."""
@@ -260,11 +266,14 @@ class Tracker:
         hypothesis = Hypothesis(marked.mask, max(marked.confidence, 1e-4), seen, prompted=True)
         return Proposal(Bid(name, [hypothesis], marked.mask.area), looks=[seen], prompted=tracklet)
 
+    def _for_marks(self, frame: Pixels | Picture) -> EncodedFrame:
+        """Further marks on a frame reuse its encodings. Not on an array, which may have changed."""
+        if self._previewed is None or self._previewed.picture is not frame:
+            self._previewed = EncodedFrame(as_picture(frame), 0)
+        return self._previewed
+
     def _read(self, frame: Pixels | Picture, prompt: Prompt, count: int) -> list[ObjectResult]:
-        encoded, name = self._previewed, prompt.object
-        # Further marks on a frame reuse its encodings. Not on an array, which may have changed.
-        if encoded is None or encoded.picture is not frame:
-            encoded = self._previewed = EncodedFrame(as_picture(frame), prompt.frame)
+        encoded, name = self._for_marks(frame), prompt.object
         prompt.check_inside(encoded.size)
         number = self._ids.get(name, len(self._ids) + 1)
         results = []

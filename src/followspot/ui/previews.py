@@ -34,6 +34,10 @@ class Previews:
             _keep(self._results, prompt, result)
             return result
 
+    def expect_click(self, frame: int) -> None:
+        with self._working:
+            self._job.expect_click(frame)
+
     def other_reading(self, prompt: Prompt, step: int) -> Prompt:
         """The prompt for the next larger reading of its marks, or with a `step` of -1 smaller."""
         with self._working:

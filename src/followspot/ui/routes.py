@@ -117,6 +117,11 @@ def reading(
     session.step_reading(object, frame, step)
 
 
+@router.post("/runs/{key}/expect/{frame}")
+def expect(session: TheSession, frame: FrameNumber) -> None:
+    session.expect_click(frame)
+
+
 @router.post("/runs/{key}/search")
 def search(session: TheSession, asked: Search) -> None:
     session.search(asked)

@@ -98,6 +98,10 @@ class Session:
             self._act(edit.label, lambda: self.job.edit(edit.applied(self.job)))
             return next((name for name in self.job.plan.tracks if name not in before), None)
 
+    def expect_click(self, frame: int) -> None:
+        if self.model.is_ready:
+            self._previews.expect_click(frame)
+
     def step_reading(self, name: str, frame: int, step: int) -> None:
         """Take the next smaller or larger mask that the object's marks on this frame may mean."""
         if (prompt := prompt_at(self.job.plan, name, frame)) is None:

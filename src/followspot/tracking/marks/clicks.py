@@ -23,9 +23,13 @@ NECK = 0.35  # of its thickness: a mask this narrow between large parts is two t
 SINGLE, WHOLE = 0, 1  # the decoder's masks; the other two are parts
 
 
+def overview(frame_size: tuple[int, int], sides: Sides) -> Window:
+    return Window(0, 0, *frame_size, sides.prompt)
+
+
 def pyramid(click: Point, frame_size: tuple[int, int], sides: Sides) -> list[Window]:
     """The whole picture, then ever closer squares around the click."""
-    windows, span = [Window(0, 0, *frame_size, sides.prompt)], max(frame_size) / ZOOM
+    windows, span = [overview(frame_size, sides)], max(frame_size) / ZOOM
     while span * math.sqrt(ZOOM) > NEAREST_SPAN:
         square = Box.around(*click, *[max(span, NEAREST_SPAN)] * 2)
         windows.append(Window.covering(square, frame_size, sides.usual))

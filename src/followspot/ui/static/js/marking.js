@@ -1,18 +1,21 @@
 // The pointer on the picture: boxes, points, picking an object, zooming and panning.
 
+import { inRun, post } from "./api.js";
 import { $, placeIn, setText, toast, wheelPixels } from "./dom.js";
 import { edit, mark, select } from "./edits.js";
 import { toggleFind } from "./finds.js";
 import { clamp, percent } from "./format.js";
 import { hold } from "./player.js";
 import { POINT_RADIUS, findAt, labelAt, showDragged, showHovered } from "./stage.js";
-import { resultOf, selectedObject, state, watchRun } from "./store.js";
+import { isBusy, resultOf, selectedObject, state, watchRun } from "./store.js";
 import { drag, toScreen, toSource, zoom } from "./viewport.js";
 
 const CLICK_REACH = { mouse: 10, pen: 12, touch: 16 }; // screen pixels that a click may slip
 const HINT_ROOM = 70; // the hint gives way to a pointer this near the bottom
 const [MIDDLE, RIGHT] = [1, 2];
 const FOCUS_MS = 60;
+const AIMING_MS = 250;
+let aimedAt = null; // the address of the frame that the pointer is over
 let focusedAt = -Infinity;
 let gesture = null;
 let pointer = null; // where it hovers
@@ -126,8 +129,23 @@ function pointAt(at) {
   return points.find((point) => distance(toScreen(point), at) <= POINT_RADIUS);
 }
 
+/** While a person aims a first mark, the server does the work that any click there will need. */
+function expectClick() {
+  const place = () => {
+    const isFree = state.model.state === "ready" && !state.playing && !isBusy("tracking");
+    const isAiming = pointer && !gesture && state.shown && !resultOf(state.selected);
+    return isFree && isAiming ? inRun(`expect/${state.shown.frame}`) : null;
+  };
+  const wanted = place();
+  if (wanted === aimedAt) return;
+  aimedAt = wanted;
+  // A failure here is met again, and reported, by the click itself.
+  if (wanted) setTimeout(() => place() === wanted && post(wanted).catch(() => {}), AIMING_MS);
+}
+
 function showPointer() {
   if (!state.view) return;
+  expectClick();
   showHovered(pointer);
   const point = pointer && toSource(pointer);
   const box = gesture?.isDrag && !gesture.pans && pointer && draggedBox();
