@@ -19,7 +19,7 @@ def followed(masks):
     motion, swollen = MotionModel(masks[0], Settings()), []
     for mask in masks[1:]:
         motion.predict(1 / 30)
-        motion.update(mask)
+        motion.update(mask, swollen=motion.outgrown_by(mask))
         swollen.append(motion.is_swollen)
     return motion, swollen
 

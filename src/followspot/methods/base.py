@@ -159,7 +159,10 @@ class MemoryPolicy(State, ABC):
 
     @abstractmethod
     def add(self, memory: Memory) -> None:
-        """Offered every frame that the network looked at after the prompt, in order."""
+        """Offered every frame that the network looked at after the prompt, in order.
+
+        A frame on which the focus view changes its side is offered twice, once at each side.
+        """
 
     @abstractmethod
     def recall(self, age: int) -> Recall:

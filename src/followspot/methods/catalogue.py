@@ -28,6 +28,7 @@ class Method:
     key_frames: bool = False  # in the focus view, optical flow carries the mask where it can
     distractors: bool = False  # in the focus view, unmarked neighbours are followed too
     aligned_memories: bool = False  # in the focus view, they are moved to where it looks
+    keeps_size: bool = False  # in the focus view, a swollen mask is decoded again
 
 
 def method_for(settings: Settings) -> Method:
@@ -46,6 +47,7 @@ def method_for(settings: Settings) -> Method:
             loose_boxes=True,
             key_frames=True,
             distractors=True,
+            keeps_size=True,
             aligned_memories=settings.align_memories,
         ),
     }[settings.method]

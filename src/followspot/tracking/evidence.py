@@ -63,9 +63,9 @@ class Identity(State):
         overlap = mask.iou(expected) if expected and is_followed else 0.0
         return Hypothesis(mask, score, seen, cues, overlap=overlap)
 
-    def see(self, mask: Mask, state: TrackState, touching: bool) -> None:
+    def see(self, mask: Mask, state: TrackState, touching: bool, swollen: bool = False) -> None:
         """End a frame with a mask."""
-        self.motion.update(mask, jumped=self.cut, whole=not touching)
+        self.motion.update(mask, jumped=self.cut, whole=not touching, swollen=swollen)
         self.state, self.cut, self.covered, self.lead = state, False, 0.0, None
 
     def miss(self, host: Box | None, rivals: Sequence[Box]) -> None:

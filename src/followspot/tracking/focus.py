@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from followspot.geometry import Box, Window
 from followspot.masks import Mask, box_of
@@ -23,6 +24,7 @@ from followspot.tracking.trust import Trust
 from followspot.tracking.windows import close_window, is_cut_off, outgrows
 
 CARRIED_OVERLAP = 0.7  # a look's usual IoU with the expected mask, for a carried one to rank by
+SELF_LIKENESS = 0.9  # of features: a larger mask this like the object may be the object, grown
 PART_QUALITY = 0.4  # that a mask needs to replace a swollen one
 
 
@@ -56,7 +58,8 @@ class FocusTracklet(Tracklet):
         self, segmenter: Segmenter, frame: EncodedFrame, proposal: Proposal, others: Sequence[Box]
     ) -> Step[None]:
         key, carried, identity = self.key, proposal.carried, self.identity
-        longest = self._longest_carry(frame, others) if carried else 0.0
+        proposal.beside = [*others, *self.neighbours.places]
+        longest = self._longest_carry(frame, proposal.beside) if carried else 0.0
         if carried and longest:
             proposal.bid.expected = carried.mask
         if key and carried and key.accepts(carried, self.settings, longest):
@@ -120,7 +123,15 @@ class FocusTracklet(Tracklet):
         return result
 
     def _weigh(self, proposal: Proposal, seen: Segmentation) -> Hypothesis | None:
-        return self.identity.weigh(seen, proposal.bid.expected)
+        found = self.identity.weigh(seen, proposal.bid.expected)
+        if found and self.identity.motion.outgrown_by(found.mask):
+            box = found.mask.box
+            holds_another = any(
+                (shared := box.intersection(each)) and shared.area > each.area / 2
+                for each in proposal.beside
+            )
+            found.is_swollen = holds_another or found.cues["features"] < SELF_LIKENESS
+        return found
 
     def _evidence(self, hypothesis: Hypothesis) -> float:
         return hypothesis.score + self.settings.evidence
@@ -137,10 +148,10 @@ class FocusTracklet(Tracklet):
     def _is_passable(self, award: Award) -> bool:
         return self.trust.is_passable(award)
 
-    def _longest_carry(self, frame: EncodedFrame, others: Sequence[Box]) -> float:
+    def _longest_carry(self, frame: EncodedFrame, rivals: Sequence[Box]) -> float:
         """In seconds, for an object that moves. Flow would follow whatever passes over it."""
         settings, motion = self.settings, self.identity.motion
-        box, rivals = motion.expected, [*others, *self.neighbours.places]
+        box = motion.expected
         if any(
             (shared := box.intersection(each))
             and shared.area > settings.crossing_overlap * box.area
@@ -179,8 +190,12 @@ class FocusTracklet(Tracklet):
             shape = Box(0, 0, max(box.w, place.w), max(box.h, place.h))
             window = close_window(box.centre, shape, frame.size, self.settings, self.side)
             seen = yield from self._look(segmenter, frame, proposal, window, erased, box.centre)
-        mask, identity = seen.chosen.mask, self.identity
-        if mask and not identity.is_lost and identity.motion.swells(mask):
+        if (
+            segmenter.method.keeps_size
+            and not self.identity.is_lost
+            and (found := self._weigh(proposal, seen))
+            and found.is_swollen
+        ):
             seen = yield from self._look_within(segmenter, frame, seen, place.centre)
             proposal.looks[-1] = seen
         self._offer(proposal, seen)
@@ -192,14 +207,15 @@ class FocusTracklet(Tracklet):
         swollen: Segmentation,
         centre: tuple[float, float],
     ) -> Step[Segmentation]:
-        """Decode a look again from a box of the usual size, to shed a body or a neighbour."""
+        """Decode a look again from a box of the usual size, to shed what is not the object."""
         motion, window = self.identity.motion, swollen.window
         marks = sparse_prompt(Prompt(box=Box.around(*centre, *motion.usual[2:])), window)
         (decoded,) = yield [decode_call(swollen.encoding, swollen.conditioned, *marks)]
+        presence = swollen.chosen.presence  # the network is sure of whatever is given a box
         options = [
-            swollen.choosing(each, self.masks.score(each))
+            swollen.choosing(replace(each, presence=presence), self.masks.score(each))
             for each in (*swollen.candidates, *segmenter.candidates(frame, window, decoded, motion))
-            if each.quality > PART_QUALITY and each.mask and not motion.swells(each.mask)
+            if each.quality > PART_QUALITY and each.mask and not motion.outgrown_by(each.mask)
         ]
         return max(options, key=lambda each: each.score.total, default=swollen)
 
@@ -232,7 +248,7 @@ class FocusTracklet(Tracklet):
             return
         window = close_window(place.centre, place, frame.size, self.settings)
         seen, _, _, given = yield from take_mask(segmenter, frame, window, mask)
-        self.memories.add((yield from segmenter.memorise(frame, seen, self.age, True, given)))
+        self.memories.add((yield from segmenter.memorise(frame, seen, self.age, False, given)))
         self.identity.gallery.learn(seen.signature)
         self.side = window.side
 
@@ -260,7 +276,7 @@ class FocusTracklet(Tracklet):
                 self.seeker.learn(seen.encoding, award.mask.box, identity.motion.size)
         # Distractors do not bid on carried frames, where a share would pass for the whole object.
         is_shared = proposal.distractors and not award.is_whole
-        is_plain = not (is_shared or identity.motion.is_swollen)
+        is_plain = not (is_shared or won.is_swollen)
         if self.carries and is_plain and evidence >= settings.key_evidence:
             interval = (
                 earlier.next_interval(proposal.carried, award.mask, settings)

@@ -20,6 +20,7 @@ class Hypothesis:
     cues: dict[str, float] = field(default_factory=dict)  # what the score was made from
     prompted: bool = False
     exclusive: bool = False  # it is one object, and so never divided with a rival
+    is_swollen: bool = False  # it has taken in something else, as a face's mask does the body
     overlap: float = 0.0  # IoU with the mask that was expected
 
 

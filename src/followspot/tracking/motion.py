@@ -22,7 +22,7 @@ class MotionModel(State):
     def __init__(self, mask: Mask, settings: Settings) -> None:
         self.settings = settings
         self.box, self.area = mask.box, mask.area  # of the last sighting
-        self.is_swollen = False
+        self.is_swollen = False  # the last sighting
         self.usual = self.extent = Box(0, 0, *mask.box[2:])  # its shape, and the one to frame
         self.outline = mask  # the last that showed just the whole object
         self.usual_area, self.proportions = float(mask.area), proportions_of(mask)
@@ -33,10 +33,12 @@ class MotionModel(State):
     def predict(self, seconds: float) -> None:
         self.step, self.unseen = seconds, self.unseen + seconds
 
-    def update(self, mask: Mask, jumped: bool = False, whole: bool = True) -> None:
+    def update(
+        self, mask: Mask, jumped: bool = False, whole: bool = True, swollen: bool = False
+    ) -> None:
         """After a jump nothing is known of its velocity. Only a `whole` view teaches its size."""
-        box, settings, self.is_swollen = mask.box, self.settings, self.swells(mask)
-        whole = whole and not self.is_swollen
+        box, settings, self.is_swollen = mask.box, self.settings, swollen
+        whole = whole and not swollen
         misshapen = 0.0 if whole else abs(math.log(mask.area / self.usual_area)) / MISSHAPEN
         if jumped or self.nearness(box) <= 0.01:
             self.velocity = np.zeros(2)
@@ -48,7 +50,7 @@ class MotionModel(State):
         shape = Box(0, 0, box.w, box.h)
         # The window shrinks slowly, since a partly hidden object comes back whole.
         lag = settings.growth_seconds if shape.area > self.extent.area else settings.shrink_seconds
-        lag = settings.contact_shape_seconds if self.is_swollen else lag
+        lag = settings.contact_shape_seconds if swollen else lag
         self.extent = self.extent.towards(shape, 1 - math.exp(-self.step / lag))
         lag = settings.shape_seconds if whole else settings.contact_shape_seconds
         rate = 1 - math.exp(-self.step / lag)
@@ -99,10 +101,10 @@ class MotionModel(State):
         """Whether it was last seen only in part, as when going behind something or out of view."""
         return self.box.area < WHOLE * self.usual.area
 
-    def swells(self, mask: Mask) -> bool:
-        """Whether it has leapt past the usual area, as when a face's mask takes in the body.
+    def outgrown_by(self, mask: Mask) -> bool:
+        """Whether a mask has leapt past the usual area.
 
-        An object that comes closer outgrows that area too, but step by step. One that comes into
+        An object that comes closer passes that area too, but step by step. One that comes into
         view may leap.
         """
         leaps = mask.area > LEAP * self.area and not self.box.is_at_edge(mask.frame_size)

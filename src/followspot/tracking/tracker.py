@@ -60,7 +60,9 @@ class Tracker:
         method = method_for(resolved)
         if mask_policy or memory_policy:  # which expect to be shown every frame
             masks, memories = mask_policy or method.masks, memory_policy or method.memories
-            method = replace(method, masks=masks, memories=memories, key_frames=False)
+            method = replace(
+                method, masks=masks, memories=memories, key_frames=False, keeps_size=False
+            )
         self._segmenter, self._explain = Segmenter(self.network, resolved, method), explain
         self._tracked: dict[str, Tracklet] = {}
         self._ids: dict[str, int] = {}

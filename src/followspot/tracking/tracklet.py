@@ -32,6 +32,7 @@ class Proposal:
     predicted: Box | None = None  # by the method's own motion model, if it has one
     looks: list[Segmentation] = field(default_factory=list)
     carried: Carried | None = None
+    beside: Sequence[Box] = ()  # where marked objects close by, and distractors, are expected
     is_cut: bool = False
     is_trusted: bool = False  # whether its award is fit to learn from; set by the commit
     prompted: "Tracklet | None" = None  # the one that a prompt on this frame has started
@@ -123,7 +124,9 @@ class Tracklet(State):
             proposal.is_trusted = self._trusts(award)
             yield from self._remember(segmenter, frame, proposal, award)
         if award.mask:
-            identity.see(award.mask, state, award.touching)
+            identity.see(
+                award.mask, state, award.touching, bool(hypothesis and hypothesis.is_swollen)
+            )
         else:
             identity.miss(award.host, award.rivals)
         return self.result(proposal.bid.name, award, self._confidence(hypothesis), risk)

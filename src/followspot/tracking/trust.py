@@ -61,8 +61,8 @@ class Trust(State):
     def _is_single(self, award: Award) -> bool:
         """Whether it is a tracked mask, and neither a share of one nor one with more in it."""
         return (
-            award.mask is not None
+            award.hypothesis is not None
             and self.state_after(award) == "tracked"
             and award.is_whole
-            and not self.identity.motion.swells(award.mask)
+            and not award.hypothesis.is_swollen
         )
