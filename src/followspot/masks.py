@@ -110,6 +110,16 @@ class Mask:
         x, y, _, _ = Box.around(*box.centre, *self.box[2:])
         return Mask(self.crop, round(x), round(y), self.frame_size)
 
+    def fitted_to(self, box: Box) -> "Mask | None":
+        """Moved and stretched to fill the box, to whole pixels; None if that is out of view."""
+        left, top, right, bottom = map(round, (box.x, box.y, box.right, box.bottom))
+        size = max(right - left, 1), max(bottom - top, 1)
+        crop = cv2.resize(self.crop.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+        fitted = Mask(crop.view(bool), left, top, self.frame_size)
+        if (shown := fitted.box.intersection(Box(0, 0, *self.frame_size))) is None:
+            return None
+        return Mask.from_array(fitted.within(shown), int(shown.x), int(shown.y), self.frame_size)
+
     def union(self, other: "Mask") -> "Mask":
         box = self.box.hull(other.box)
         return Mask(self.within(box) | other.within(box), int(box.x), int(box.y), self.frame_size)

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from pycocotools import mask as coco
 
-from followspot import Mask
+from followspot import Box, Mask
 from followspot.masks import drop_specks, largest_piece
 
 bitmaps = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=9)).filter(np.any)
@@ -32,6 +33,16 @@ def test_set_operations_match_plain_arrays(a, b):
     first, second = Mask.from_array(a), Mask.from_array(b)
     assert first.iou(second) == (a & b).sum() / (a | b).sum()
     assert first.without(second) == Mask.from_array(a & ~b)
+
+
+@given(same_size, st.tuples(*[st.integers(-12, 12)] * 2), st.integers(1, 3))
+def test_a_mask_is_stretched_into_a_box_and_cut_at_the_pictures_edge(bitmap, corner, scale):
+    mask = Mask.from_array(bitmap)
+    (x, y), large = corner, mask.crop.repeat(scale, axis=0).repeat(scale, axis=1)
+    canvas = np.zeros((60, 60), bool)
+    canvas[12 + y :, 12 + x :][: large.shape[0], : large.shape[1]] = large
+    box = Box(x + 0.3, y - 0.3, *large.shape[::-1])
+    assert mask.fitted_to(box) == Mask.from_array(canvas[12:19, 12:21])
 
 
 def test_far_specks_go_and_a_limb_behind_a_pole_stays():

@@ -23,11 +23,29 @@ def test_a_late_rediscovery_is_tracked_back_to_the_return_and_no_further(tmp_pat
     for index, frame in enumerate(frames):
         prompts = [] if index else [Prompt("red", box=true_box("red", 0))]
         (found,) = tracker.update(frame, prompts, index=index)
+        found = replace(found, risk=0.8, reason="jump") if index == 12 else found
         results = {"key": replace(found, mask=None) if 3 <= index < 12 else found}
         mended += hindsight.add(results, frame, results, {})
     assert [each["key"].box and round(true_box("red", index).iou(each["key"].box))
             for index, each in enumerate(mended)] == [1] * 3 + [None] * 4 + [1] * 9  # fmt: skip
     assert {each["key"].object for each in mended} == {"red"}
+    assert {(each["key"].risk, each["key"].reason) for each in mended[7:13]} == {(0.8, "jump")}
+
+
+def test_the_drift_of_a_carried_mask_is_taken_out_of_its_whole_gap(tmp_path):
+    with open_source(write_clip(tmp_path / "clip.mp4", 7)) as source:
+        frames = list(source.frames())
+    tracker, hindsight, mended, true = StandInTracker(), Hindsight(StandInTracker, 20), [], []
+    for index, frame in enumerate(frames):
+        prompts = [] if index else [Prompt("red", box=true_box("red", 0))]
+        (found,) = tracker.update(frame, prompts, index=index)
+        true.append(found.box)
+        if 0 < index < 6:  # a pixel further off on each frame
+            drifted = found.mask.moved_to(found.box.moved(0, index))
+            found = replace(found, mask=drifted, carried=True, key_frame=0)
+        mended += hindsight.add(results := {"key": found}, frame, results, {})
+    errors = [each["key"].box.y - box.y for each, box in zip(mended, true, strict=True)]
+    assert errors[2] < 2 and max(np.abs(errors)) <= 2
 
 
 def masks_of(folder, demo, network, pauses=(), **settings):

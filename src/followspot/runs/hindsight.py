@@ -1,7 +1,7 @@
 """What a job on saved video can mend once it has seen the next few frames.
 
-A carried mask is carried again, backwards from the next key frame if that is the nearer one. And
-a search takes a while, so a rediscovered object is tracked back to where it came into view.
+A carried mask drifts, so it is carried again, backwards from the next key frame. And a search
+takes a while, so a rediscovered object is tracked back to where it came into view.
 
 A frame is mended from later frames only. So a run that resumes from a checkpoint, and lacks the
 frames before it, gives the same results as an unbroken one.
@@ -12,6 +12,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
+from followspot.geometry import Box
 from followspot.masks import Mask, rest_of
 from followspot.media.sources import Frame
 from followspot.prompts import Prompt
@@ -90,26 +93,30 @@ class Hindsight(Generic[T]):
         return [each for each in reversed(self._held) if each.frame][:count]
 
     def _carry_back(self, key: str, frame: Frame, seen: ObjectResult, gap: list[_Held[T]]) -> None:
+        """Take each shape from the nearer key frame, and spread the drift between the two."""
         from followspot.tracking.flow import FlowTemplate
 
         assert seen.mask is not None
-        patch = None
+        if not (gap and seen.mask.box.iou(gap[0].results[key].box)):  # it has jumped since
+            return
+        template, drift = FlowTemplate(frame, seen.mask), None
         for held in gap:
-            assert held.frame is not None
-            index, carried = held.frame.index, held.results[key]
-            if carried.key_frame is None or abs(index - carried.key_frame) <= abs(
-                index - frame.index
-            ):
-                return
-            if not (carried.box and carried.box.iou(seen.box)):  # it has jumped since
-                return
-            patch = patch or FlowTemplate(frame, seen.mask)
-            back = patch.carry(held.frame, carried.box)
-            if back and back.residual < MAX_RESIDUAL and (mask := _free(back.mask, key, held)):
-                held.results[key] = replace(carried, mask=mask)
+            carried = held.results[key]
+            mask, box, start = carried.mask, carried.box, carried.key_frame
+            assert held.frame and box and start is not None
+            share = (held.frame.index - start) / (frame.index - start)  # of the way through the gap
+            back = template.carry(held.frame, box) if share >= 0.5 else None
+            if back and back.residual < MAX_RESIDUAL:
+                mask, drift = back.mask, np.subtract(back.mask.box, box)
+            # Dense flow has laid an outline on its edges, from which stretching would move it.
+            if mask and drift is not None and not template.dense:
+                mask = mask.fitted_to(Box(*np.add(box, share * drift).tolist()))
+            if mask and mask is not carried.mask and (free := _free(mask, key, held)):
+                held.results[key] = replace(carried, mask=free)
 
     def _track_back(self, key: str, frame: Frame, seen: ObjectResult, gap: list[_Held[T]]) -> None:
-        tracker = self._new_tracker()
+        """What is tracked back is as doubtful as the rediscovery, and is reviewed with it."""
+        tracker, rediscovery = self._new_tracker(), seen
         for held in gap:
             assert held.frame is not None
             before = held.results[key]
@@ -121,10 +128,13 @@ class Hindsight(Generic[T]):
             (found,) = tracker.update(held.frame, index=held.frame.index, others=_rivals(key, held))
             if found.state != "tracked" or found.confidence < LEAST_CONFIDENCE:
                 return
+            riskier = max(found, rediscovery, key=lambda each: each.risk)
             held.results[key] = replace(
                 found,
                 object=before.object,
                 id=before.id,
+                risk=riskier.risk,
+                reason=riskier.reason,
                 rival=None,
                 workings=before.workings,
                 confidence=min(found.confidence, seen.confidence),
