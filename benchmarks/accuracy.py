@@ -56,7 +56,7 @@ def measure(clip, settings, kind):
     causal, mended = [], []
     for index, frame in enumerate(clip.frames()):
         prompts = [clip.prompt(k, kind) for k, start in clip.starts.items() if start == index]
-        results = tracker.update(frame, prompts, index=index)
+        results = tracker.update(frame, prompts, index=frame.index)
         causal.append({each.object: each for each in results})
         if settings.uses_hindsight:
             mended += hindsight.add(held := dict(causal[-1]), frame, held, {})

@@ -64,9 +64,7 @@ class Decoder:
         """Only the first packet names the version of x264 that wrote a file. Without that, the
         decoder does not allow for the faults of old versions, and turns their 4:4:4 to noise."""
         container, codec = self._open(), self.stream.codec_context
-        if codec.name == "h264" and "444" in (
-            self.stream.format.name if self.stream.format else ""
-        ):
+        if codec.name == "h264" and "444" in (codec.pix_fmt or ""):
             for packet in islice(read_packets(container, self.stream), 1):
                 with passing_over_damage():
                     codec.decode(packet)
