@@ -103,13 +103,14 @@ class Hindsight(Generic[T]):
         for held in gap:
             carried = held.results[key]
             mask, box, start = carried.mask, carried.box, carried.key_frame
-            assert held.frame and box and start is not None
+            if not (held.frame and mask and box) or start is None:
+                return
             share = (held.frame.index - start) / (frame.index - start)  # of the way through the gap
             back = template.carry(held.frame, box) if share >= 0.5 else None
             if back and back.residual < MAX_RESIDUAL:
                 mask, drift = back.mask, np.subtract(back.mask.box, box)
             # Dense flow has laid an outline on its edges, from which stretching would move it.
-            if mask and drift is not None and not template.dense:
+            if drift is not None and not template.dense:
                 mask = mask.fitted_to(Box(*np.add(box, share * drift).tolist()))
             if mask and mask is not carried.mask and (free := _free(mask, key, held)):
                 held.results[key] = replace(carried, mask=free)
