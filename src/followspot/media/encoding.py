@@ -95,7 +95,8 @@ class _SoundWriter:
         self._container, self._sound = container, sound
         stream = container.add_stream(codec, RATE, layout=sound.layout)
         assert isinstance(stream, av.AudioStream)
-        stream.bit_rate = 96_000 * stream.layout.nb_channels
+        self._channels = stream.codec_context.layout.nb_channels
+        stream.codec_context.bit_rate = 96_000 * self._channels
         self._stream = stream
         self._blocks: Generator[np.ndarray, None, None] | None = None
         self._held = np.zeros((0, 0), np.float32)
@@ -106,7 +107,7 @@ class _SoundWriter:
         self._blocks = self._blocks or self._sound.samples(start)
         while (wanted := round(seconds * RATE) - self._written) > 0:
             if not self._held.size:  # after its end, the muxer still waits for sound
-                silence = np.zeros((self._stream.layout.nb_channels, wanted), np.float32)
+                silence = np.zeros((self._channels, wanted), np.float32)
                 self._held = next(self._blocks, silence)
             block, self._held = self._held[:, :wanted], self._held[:, wanted:]
             frame = av.AudioFrame.from_ndarray(block.copy(), "fltp", self._sound.layout)

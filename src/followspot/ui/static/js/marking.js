@@ -16,6 +16,7 @@ const [MIDDLE, RIGHT] = [1, 2];
 const FOCUS_MS = 60;
 const AIMING_MS = 250;
 let aimedAt = null; // the address of the frame that the pointer is over
+let markedOn = null; // and that of the last mark, whose preview must not be kept waiting
 let focusedAt = -Infinity;
 let gesture = null;
 let pointer = null; // where it hovers
@@ -133,8 +134,10 @@ function pointAt(at) {
 function expectClick() {
   const place = () => {
     const isFree = state.model.state === "ready" && !state.playing && !isBusy("tracking");
-    const isAiming = pointer && !gesture && state.shown && !resultOf(state.selected);
-    return isFree && isAiming ? inRun(`expect/${state.shown.frame}`) : null;
+    const address = state.shown && inRun(`expect/${state.shown.frame}`);
+    if (gesture && !gesture.pans) markedOn = address;
+    const isAiming = pointer && !gesture && address !== markedOn && !resultOf(state.selected);
+    return isFree && isAiming ? address : null;
   };
   const wanted = place();
   if (wanted === aimedAt) return;
